@@ -1,0 +1,1 @@
+"""Metrics, the callbacks that run them, and their pictures."""

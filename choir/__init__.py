@@ -1,0 +1,1 @@
+"""CHOIR: one canonical pose for every shape of a category."""

@@ -1,0 +1,1 @@
+"""RIST: which point of one shape corresponds to which point of another."""

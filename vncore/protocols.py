@@ -1,0 +1,66 @@
+"""What a matcher and an orienter offer. The callbacks and the Python API rely on nothing else.
+
+Both take float clouds `(B, N, 3)` that are centred on their mean and scaled to the unit ball.
+"""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import torch
+from torch import Tensor
+
+from vncore.neighbors import gather_rows
+
+Code = dict[str, Tensor]
+"""Encoded shapes. The first axis of every tensor is the shape."""
+
+
+def select_shapes(code: Code, shapes: Tensor | slice) -> Code:
+    return {name: values[shapes] for name, values in code.items()}
+
+
+class Correspondence(NamedTuple):
+    """Where each of M target points lies on the source."""
+
+    indices: Tensor
+    """`(B, M)`: the corresponding source row."""
+    confidence: Tensor
+    """`(B, M)` in [0, 1]."""
+    candidates: Tensor | None = None
+    """`(B, M, K)`: source rows that vote on a label. Without them the corresponding row decides."""
+    neighbors: Tensor | None = None
+    """`(B, M, S)`: target rows whose votes are pooled."""
+
+    def label_shares(self, labels: Tensor, label_count: int) -> Tensor:
+        """Each label's share of the vote `(B, M, L)`, given source labels `(B, N)` in `range(L)`."""
+        candidates = self.indices[..., None] if self.candidates is None else self.candidates
+        votes = labels.gather(1, candidates.flatten(1)).view_as(candidates)
+        shares = torch.zeros(*self.indices.shape, label_count, device=labels.device)
+        shares.scatter_add_(2, votes, shares.new_full((), 1 / votes.shape[2]).expand_as(votes))
+        return shares if self.neighbors is None else gather_rows(shares, self.neighbors).mean(2)
+
+
+class Orientation(NamedTuple):
+    """K likely poses of each shape, best first: `canonical = points @ rotations[:, 0].mT`."""
+
+    rotations: Tensor
+    """`(B, K, 3, 3)`."""
+    probabilities: Tensor
+    """`(B, K)`. A network that does not score its poses gives one pose, with probability 1."""
+
+
+@runtime_checkable
+class Matcher(Protocol):
+    def encode(self, points: Tensor) -> Code: ...
+
+    def correspond(self, source: Code, target: Code) -> Correspondence: ...
+
+
+@runtime_checkable
+class Orienter(Protocol):
+    def orient(self, points: Tensor) -> Orientation: ...
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    def segment(self, points: Tensor, category: Tensor) -> Tensor:
+        """Part logits `(B, N, parts)`."""
