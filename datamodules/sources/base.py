@@ -1,0 +1,129 @@
+"""What every reader shares: it yields shapes as stored, and `Source.load` turns them into a `ShapeSet`."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from datamodules.shape_set import POINT_COUNT, ShapeSet
+from vncore.errors import InputError
+
+Split = Literal["train", "val", "test"]
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One cloud of any size and scale."""
+
+    category: str
+    name: str
+    """Unique within the category."""
+    origin: str
+    """Where it was read from, for error messages."""
+    points: np.ndarray
+    parts: np.ndarray | None = None
+    keypoints: dict[int, int] = field(default_factory=dict)
+    """Semantic id -> row of `points`."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.category}/{self.name}"
+
+
+class Source(ABC):
+    """The chosen categories of one data set."""
+
+    categories: list[str]
+    part_counts: list[int] | None = None
+    keypoint_count: int = 0
+
+    def prepare(self) -> None:  # noqa: B027
+        """Build whatever `read` would otherwise build on first use."""
+
+    @abstractmethod
+    def read(self, split: Split) -> Iterator[Shape]:
+        """Yield the split's shapes of `categories`."""
+
+    @abstractmethod
+    def split_origin(self, split: Split) -> object:
+        """Return the file or folder that decides which shapes the split holds."""
+
+    def load(self, split: Split) -> ShapeSet:
+        shapes = [standardize(shape) for shape in self.read(split)]
+        shapes.sort(key=lambda shape: self.categories.index(shape.category))
+        present = {shape.category for shape in shapes}
+        if absent := [name for name in self.categories if name not in present]:
+            raise InputError(f"The {split} split in {self.split_origin(split)} has no shapes of {', '.join(absent)}")
+        return ShapeSet(
+            points=np.stack([shape.points for shape in shapes]),
+            ids=[shape.id for shape in shapes],
+            category=np.array([self.categories.index(shape.category) for shape in shapes], dtype=np.int64),
+            category_names=self.categories,
+            parts=self._stack_parts(shapes),
+            part_counts=self.part_counts,
+            keypoints=self._stack_keypoints(shapes),
+        )
+
+    def _stack_parts(self, shapes: list[Shape]) -> np.ndarray | None:
+        if self.part_counts is None:
+            return None
+        parts = np.full((len(shapes), POINT_COUNT), -1, dtype=np.int64)
+        for row, shape in zip(parts, shapes, strict=True):
+            if shape.parts is not None:
+                row[:] = shape.parts
+        return parts
+
+    def _stack_keypoints(self, shapes: list[Shape]) -> np.ndarray | None:
+        if not self.keypoint_count:
+            return None
+        keypoints = np.full((len(shapes), self.keypoint_count), -1, dtype=np.int64)
+        for row, shape in zip(keypoints, shapes, strict=True):
+            row[list(shape.keypoints)] = list(shape.keypoints.values())
+        return keypoints
+
+
+def stable_seed(text: str) -> int:
+    """Return a hash that, unlike `hash`, is the same in every process."""
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+
+
+def standardize(shape: Shape) -> Shape:
+    """Resample to `POINT_COUNT` shuffled points that include the keypoints, centre, and scale to the unit ball."""
+    _check(shape)
+    rows = _sample_rows(shape)
+    points = shape.points[rows].astype(np.float64)
+    points -= points.mean(axis=0)
+    radius = np.linalg.norm(points, axis=1).max()
+    if (points == points[0]).all():
+        raise InputError(f"{shape.origin}: all points are the same")
+    return replace(
+        shape,
+        points=(points / radius).astype(np.float32),
+        parts=None if shape.parts is None else shape.parts[rows],
+        keypoints={semantic_id: int(np.argmax(rows == row)) for semantic_id, row in shape.keypoints.items()},
+    )
+
+
+def _check(shape: Shape) -> None:
+    count = len(shape.points)
+    if shape.points.shape != (count, 3) or not count:
+        raise InputError(f"{shape.origin}: expected points of shape (N, 3), found {shape.points.shape}")
+    if not np.isfinite(shape.points).all():
+        raise InputError(f"{shape.origin}: some points are NaN or infinite")
+    if shape.parts is not None and shape.parts.shape != (count,):
+        raise InputError(f"{shape.origin}: {shape.parts.size} part labels for {count} points")
+    for semantic_id, row in shape.keypoints.items():
+        if not 0 <= row < count:
+            raise InputError(f"{shape.origin}: keypoint {semantic_id} is at row {row}, but there are {count} points")
+
+
+def _sample_rows(shape: Shape) -> np.ndarray:
+    rng = np.random.default_rng(stable_seed(shape.id))
+    order = rng.permutation(len(shape.points))
+    keypoints_first = order[np.argsort(~np.isin(order, list(shape.keypoints.values())), kind="stable")]
+    # `resize` cuts a long cloud and cycles through a short one, so no point repeats before all are used.
+    return rng.permutation(np.resize(keypoints_first, POINT_COUNT))
