@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from datamodules.shape_set import ShapeSet
-from datamodules.sources.base import SPLITS, Source, Split
+from datamodules.sources.base import Source
 from datamodules.sources.categories import PART_COUNTS, canonical_name
+from datamodules.sources.splits import SPLITS, Split
 from vncore.errors import InputError
 
 __all__ = ["PART_COUNTS", "SPLITS", "DatasetName", "Split", "canonical_name", "load_split", "prepare"]

@@ -4,15 +4,12 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
 from datamodules.shape_set import POINT_COUNT, ShapeSet
+from datamodules.sources.splits import Split
 from vncore.errors import InputError
-
-Split = Literal["train", "val", "test"]
-SPLITS: tuple[Split, ...] = ("train", "val", "test")
 
 
 @dataclass(frozen=True)
@@ -93,13 +90,13 @@ def stable_seed(text: str) -> int:
 
 def standardize(shape: Shape) -> Shape:
     """Resample to `POINT_COUNT` shuffled points that include the keypoints, centre, and scale to the unit ball."""
-    _check(shape)
+    check_shape(shape)
     rows = _sample_rows(shape)
     points = shape.points[rows].astype(np.float64)
-    points -= points.mean(axis=0)
-    radius = np.linalg.norm(points, axis=1).max()
     if (points == points[0]).all():
         raise InputError(f"{shape.origin}: all points are the same")
+    points -= points.mean(axis=0)
+    radius = np.linalg.norm(points, axis=1).max()
     return replace(
         shape,
         points=(points / radius).astype(np.float32),
@@ -108,7 +105,7 @@ def standardize(shape: Shape) -> Shape:
     )
 
 
-def _check(shape: Shape) -> None:
+def check_shape(shape: Shape) -> Shape:
     count = len(shape.points)
     if shape.points.shape != (count, 3) or not count:
         raise InputError(f"{shape.origin}: expected points of shape (N, 3), found {shape.points.shape}")
@@ -119,6 +116,7 @@ def _check(shape: Shape) -> None:
     for semantic_id, row in shape.keypoints.items():
         if not 0 <= row < count:
             raise InputError(f"{shape.origin}: keypoint {semantic_id} is at row {row}, but there are {count} points")
+    return shape
 
 
 def _sample_rows(shape: Shape) -> np.ndarray:

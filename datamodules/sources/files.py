@@ -1,18 +1,41 @@
-"""Opening a data set's files, with errors that name them."""
+"""Finding and opening a data set's files, with errors that name them."""
 
 import json
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import h5py
 
 from vncore.errors import InputError
 
+AnyPath = Path | zipfile.Path
+Folder = TypeVar("Folder", bound=AnyPath)
+
+
+def find_folder(root: Folder, marker: str) -> Folder | None:
+    """Return `root`, or else the folder in it, that holds the glob `marker`: archives unpack one level down."""
+    if not root.is_dir():
+        return None
+    children = sorted((child for child in root.iterdir() if child.is_dir()), key=lambda child: child.name)
+    for folder in (root, *children):
+        if any(folder.glob(marker)) if isinstance(folder, Path) else (folder / marker).exists():
+            return folder  # type: ignore[return-value]
+    return None
+
+
+def missing_data(name: str, root: Path | None, looked_for: str, advice: str) -> InputError:
+    if root is None:
+        return InputError(f"{name} needs --data.root, a folder with {looked_for}. {advice}")
+    problem = f"found no {looked_for}" if root.is_dir() else "there is no such folder"
+    return InputError(f"No {name} in {root.absolute()}: {problem}. {advice}")
+
 
 @contextmanager
-def reading(path: Path, expected: str) -> Iterator[None]:
+def reading(path: AnyPath, expected: str) -> Iterator[None]:
     """Turn whatever goes wrong while parsing `path` into an `InputError` that says what was `expected`."""
     if not path.is_file():
         raise InputError(f"Missing file: {path} ({expected})")
@@ -20,8 +43,8 @@ def reading(path: Path, expected: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        cause = f"no entry {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
+    except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        cause = f"missing entry {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InputError(f"Cannot read {path} as {expected}: {cause}") from error
 
 
@@ -32,13 +55,13 @@ def open_hdf5(path: Path, expected: str) -> Iterator[h5py.File]:
         yield file
 
 
-def read_lines(path: Path, expected: str) -> list[str]:
+def read_lines(path: AnyPath, expected: str) -> list[str]:
     """Return the stripped lines that are neither blank nor `#` comments."""
     with reading(path, expected):
         lines = map(str.strip, path.read_text(encoding="utf-8-sig").splitlines())
         return [line for line in lines if line and not line.startswith("#")]
 
 
-def read_json(path: Path, expected: str) -> Any:
+def read_json(path: AnyPath, expected: str) -> Any:
     with reading(path, expected):
         return json.loads(path.read_bytes())

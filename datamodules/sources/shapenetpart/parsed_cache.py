@@ -1,0 +1,38 @@
+"""Parsed shapes of one category and split, end to end in one HDF5 file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from datamodules.sources.base import Shape
+from datamodules.sources.cache import writing_atomically
+from datamodules.sources.files import open_hdf5
+from vncore.errors import InputError
+
+_EXPECTED = "a cache of parsed shapes, which is safe to delete"
+
+
+def is_current(path: Path, fingerprint: str) -> bool:
+    try:
+        with open_hdf5(path, _EXPECTED) as file:
+            return file.attrs["fingerprint"] == fingerprint
+    except InputError:
+        return False
+
+
+def write_parsed(path: Path, fingerprint: str, shapes: list[Shape]) -> None:
+    with writing_atomically(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
+        file.attrs["fingerprint"] = fingerprint
+        file["names"] = np.array([shape.name for shape in shapes], dtype=h5py.string_dtype())
+        file["offsets"] = np.cumsum([0, *(len(shape.points) for shape in shapes)])
+        file["points"] = np.concatenate([np.empty((0, 3), np.float32), *(shape.points for shape in shapes)])
+        file["parts"] = np.concatenate([np.empty(0, np.int8), *(np.asarray(shape.parts) for shape in shapes)])
+
+
+def read_parsed(path: Path, category: str) -> Iterator[Shape]:
+    with open_hdf5(path, _EXPECTED) as file:
+        names, offsets, points, parts = (file[key][:] for key in ("names", "offsets", "points", "parts"))
+    for name, start, end in zip(map(bytes.decode, names), offsets, offsets[1:], strict=False):
+        yield Shape(category, name, f"{category} {name} in {path}", points[start:end], parts[start:end])
