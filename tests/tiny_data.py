@@ -145,3 +145,31 @@ def write_atlasnet(
             for index in range(sum(counts)):
                 file[f"pcd/point/{index}"] = np.float32(tiny_shape(category, str(index), point_count).points)
     return root
+
+
+def write_folder(
+    root: Path,
+    categories: Sequence[str] = ("airplane",),
+    counts: Counts = COUNTS,
+    labels: bool = True,
+    keypoints: bool = True,
+    lists: bool = True,
+    point_count: int = 500,
+) -> Path:
+    """One sub-folder of XYZ clouds per category."""
+    for split in SPLITS:
+        shapes = list(_shapes(categories, counts, split, point_count))
+        if lists:
+            _write_lines(root / f"{split}.txt", [f"{shape.id}.xyz" for shape in shapes])
+        for shape in shapes:
+            np.savetxt(_new_file(root / f"{shape.id}.xyz"), shape.points, fmt="%.6f")
+            if labels:
+                _write_lines(root / f"{shape.id}.labels.txt", shape.parts)
+            if keypoints:
+                rows = [f"{key},{x:.6f},{y:.6f},{z:.6f}" for key, (x, y, z) in keypoint_positions(shape).items()]
+                _write_lines(root / f"{shape.id}.keypoints.csv", ["name,x,y,z", *rows])
+    return root
+
+
+def keypoint_positions(shape: Shape) -> dict[int, np.ndarray]:
+    return {semantic_id: shape.points[row] for semantic_id, row in shape.keypoints.items()}

@@ -55,32 +55,26 @@ class Source(ABC):
         present = {shape.category for shape in shapes}
         if absent := [name for name in self.categories if name not in present]:
             raise InputError(f"The {split} split in {self.split_origin(split)} has no shapes of {', '.join(absent)}")
+        has_parts = any(shape.parts is not None for shape in shapes)
+        has_keypoints = any(shape.keypoints for shape in shapes)
         return ShapeSet(
             points=np.stack([shape.points for shape in shapes]),
             ids=[shape.id for shape in shapes],
             category=np.array([self.categories.index(shape.category) for shape in shapes], dtype=np.int64),
             category_names=self.categories,
-            parts=self._stack_parts(shapes),
-            part_counts=self.part_counts,
-            keypoints=self._stack_keypoints(shapes),
+            parts=_stack_parts(shapes) if has_parts else None,
+            part_counts=self.part_counts if has_parts else None,
+            keypoints=_stack_keypoints(shapes, self.keypoint_count) if has_keypoints else None,
         )
 
-    def _stack_parts(self, shapes: list[Shape]) -> np.ndarray | None:
-        if self.part_counts is None:
-            return None
-        parts = np.full((len(shapes), POINT_COUNT), -1, dtype=np.int64)
-        for row, shape in zip(parts, shapes, strict=True):
-            if shape.parts is not None:
-                row[:] = shape.parts
-        return parts
 
-    def _stack_keypoints(self, shapes: list[Shape]) -> np.ndarray | None:
-        if not self.keypoint_count:
-            return None
-        keypoints = np.full((len(shapes), self.keypoint_count), -1, dtype=np.int64)
-        for row, shape in zip(keypoints, shapes, strict=True):
-            row[list(shape.keypoints)] = list(shape.keypoints.values())
-        return keypoints
+def _stack_parts(shapes: list[Shape]) -> np.ndarray:
+    unlabelled = np.full(POINT_COUNT, -1)
+    return np.array([unlabelled if shape.parts is None else shape.parts for shape in shapes], dtype=np.int64)
+
+
+def _stack_keypoints(shapes: list[Shape], count: int) -> np.ndarray:
+    return np.array([[shape.keypoints.get(key, -1) for key in range(count)] for shape in shapes], dtype=np.int64)
 
 
 def stable_seed(text: str) -> int:

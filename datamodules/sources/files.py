@@ -6,31 +6,28 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import h5py
 
 from vncore.errors import InputError
 
 AnyPath = Path | zipfile.Path
-Folder = TypeVar("Folder", bound=AnyPath)
 
 
-def find_folder(root: Folder, marker: str) -> Folder | None:
+def find_folder(root: Path, marker: str) -> Path | None:
     """Return `root`, or else the folder in it, that holds the glob `marker`: archives unpack one level down."""
-    if not root.is_dir():
-        return None
-    children = sorted((child for child in root.iterdir() if child.is_dir()), key=lambda child: child.name)
-    for folder in (root, *children):
-        if any(folder.glob(marker)) if isinstance(folder, Path) else (folder / marker).exists():
-            return folder  # type: ignore[return-value]
-    return None
+    matches = list(root.glob(marker)) or sorted(root.glob(f"*/{marker}"))
+    folders = list(dict.fromkeys(match.parents[marker.count("/")] for match in matches))
+    if len(folders) > 1:
+        raise InputError(f"Both {folders[0]} and {folders[1]} hold {marker}; set --data.root to one of them")
+    return folders[0] if folders else None
 
 
 def missing_data(name: str, root: Path | None, looked_for: str, advice: str) -> InputError:
     if root is None:
-        return InputError(f"{name} needs --data.root, a folder with {looked_for}. {advice}")
-    problem = f"found no {looked_for}" if root.is_dir() else "there is no such folder"
+        return InputError(f"No {name} given: set --data.root to a folder with {looked_for}. {advice}")
+    problem = f"found no {looked_for}" if root.exists() else "there is no such folder"
     return InputError(f"No {name} in {root.absolute()}: {problem}. {advice}")
 
 
@@ -43,6 +40,8 @@ def reading(path: AnyPath, expected: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
     except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
         cause = f"missing entry {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InputError(f"Cannot read {path} as {expected}: {cause}") from error

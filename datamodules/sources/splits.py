@@ -15,13 +15,12 @@ def make_disjoint(lists: Mapping[Split, Iterable[Item]]) -> dict[Split, list[Ite
     return {split: [item for item in dict.fromkeys(items) if home[item] == split] for split, items in lists.items()}
 
 
-def hold_out(items: Sequence[Item], share: float) -> tuple[Sequence[Item], Sequence[Item]]:
-    """Cut off the last `share` of `items`: at least the two that make a pair, but never more than half."""
-    count = min(max(2, round(share * len(items))), len(items) // 2)
-    return items[: len(items) - count], items[len(items) - count :]
+def held_out_count(total: int, split_count: int) -> int:
+    """Return a tenth of `total`: at least the two shapes that make a pair, but no more than an even share."""
+    return min(max(2, round(total / 10)), total // split_count)
 
 
 def carve_val(train: Sequence[Item], test: Sequence[Item]) -> dict[Split, Sequence[Item]]:
     """Validate on the last tenth of the training shapes."""
-    train, val = hold_out(train, 0.1)
-    return {"train": train, "val": val, "test": test}
+    first_val = len(train) - held_out_count(len(train), 2)
+    return {"train": train[:first_val], "val": train[first_val:], "test": test}

@@ -6,7 +6,7 @@ from pathlib import Path
 from datamodules.sources.base import Source
 from datamodules.sources.cache import cache_folder
 from datamodules.sources.categories import PART_COUNTS, select_categories
-from datamodules.sources.files import AnyPath, find_folder, missing_data, reading
+from datamodules.sources.files import find_folder, missing_data, reading
 from datamodules.sources.shapenetpart.hdf5_release import Hdf5Release
 from datamodules.sources.shapenetpart.text_release import SPLIT_FOLDER, TextRelease
 
@@ -24,15 +24,16 @@ def open_source(root: Path | None, categories: list[str] | None) -> Source:
         root = _download()
     if folder := find_folder(root, "*_hdf5_file_list.txt"):
         return Hdf5Release(folder, categories)
-    if text_folder := find_folder(_open_archive(root) if root.suffix == ".zip" else root, SPLIT_FOLDER):
+    if text_folder := _find_in_archive(root) if root.suffix == ".zip" else find_folder(root, SPLIT_FOLDER):
         return TextRelease(text_folder, categories)
     advice = f"Leave out --data.root to download it, or fetch {MIRRORS[0]} and pass that file."
     raise missing_data("ShapeNetPart", root, f"*_hdf5_file_list.txt or {SPLIT_FOLDER}/", advice)
 
 
-def _open_archive(path: Path) -> AnyPath:
+def _find_in_archive(path: Path) -> zipfile.Path | None:
     with reading(path, "a zip archive"):
-        return zipfile.Path(path)
+        top = zipfile.Path(path.resolve())
+        return next((folder for folder in (top, *top.iterdir()) if (folder / SPLIT_FOLDER).exists()), None)
 
 
 def _download() -> Path:
