@@ -58,6 +58,7 @@ def _fetch(url: str, target: Path, sha256: str | None = None, progressbar: bool 
         try:
             downloader(url, str(scratch), None)
         except requests.HTTPError as error:
+            assert error.response is not None
             raise _DownloadError(f"{url} (HTTP {error.response.status_code})") from error
         except requests.exceptions.ChunkedEncodingError as error:
             raise _DownloadError(f"{url} (the transfer was cut)") from error
