@@ -29,7 +29,8 @@ class Sketch:
             self._parts.append(part)
 
     def slab(self, part: int, outline: Sequence[Point], extrusion: Point) -> None:
-        self.loft(part, np.stack([outline, np.add(outline, extrusion)]))
+        base = np.asarray(outline)
+        self.loft(part, np.stack([base, base + np.asarray(extrusion)]))
 
     def tube(self, part: int, centers: Sequence[Point], radii: Sequence[float], axis: int) -> None:
         """Add a solid whose sections across the coordinate `axis` are circles."""
