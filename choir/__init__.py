@@ -1,1 +1,18 @@
-"""CHOIR: one canonical pose for every shape of a category."""
+"""CHOIR: one canonical pose for every shape of a category. Start with `choir.load()`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vncore.errors import InputError
+
+if TYPE_CHECKING:
+    from choir.api import OrientModel, Pose, load
+
+__all__ = ["InputError", "OrientModel", "Pose", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `choir --help` does not wait for torch.
+    if name in __all__:
+        return getattr(import_module("choir.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

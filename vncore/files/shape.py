@@ -33,6 +33,14 @@ class Shape:
     def faces_of(self, triangles: np.ndarray) -> np.ndarray:
         return triangles if self.triangle_faces is None else self.triangle_faces[triangles]
 
+    def face_centers(self) -> np.ndarray:
+        """`(F, 3)`: the mean of each face's triangle centres."""
+        if self.triangles is None:
+            return np.empty((0, 3))
+        centers = sum(self.points[corner] for corner in self.triangles.T) / np.float64(3)
+        faces = self.faces_of(np.arange(len(self.triangles)))
+        return np.column_stack([np.bincount(faces, axis) for axis in centers.T]) / np.bincount(faces)[:, None]
+
 
 def polygon_mesh(points: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -> Shape:
     """The mesh whose faces take `sizes[f]` vertex rows each, in turn, from the flat array `corners`."""
@@ -59,6 +67,10 @@ class Motion(NamedTuple):
 
     def move(self, points: np.ndarray) -> np.ndarray:
         return self.turn(points - self.center)
+
+    def matrix(self) -> np.ndarray:
+        """`(4, 4)`, for column vectors in homogeneous coordinates."""
+        return np.vstack([np.column_stack([self.rotation, self.move(np.zeros(3))]), [0, 0, 0, 1]])
 
     def turn(self, directions: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # Some sensors write infinity for "no reading".

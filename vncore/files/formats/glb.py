@@ -41,8 +41,7 @@ class GlbFile:
         self.shape = Shape(np.concatenate(points), np.concatenate(triangles) if triangles else None)
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
-        matrix = np.eye(4)
-        matrix[:3, :3], matrix[:3, 3] = motion.rotation, motion.move(np.zeros(3))
+        matrix = motion.matrix()
         tree = json.loads(self._json)
         scene = tree["scenes"][tree.get("scene", 0)]
         tree["nodes"].append({"name": "upright", "matrix": matrix.T.ravel().tolist(), "children": scene["nodes"]})
