@@ -62,5 +62,8 @@ class Orienter(Protocol):
 
 @runtime_checkable
 class Segmenter(Protocol):
+    def use_categories(self, names: list[str]) -> None:
+        """Say which categories the numbers given to `segment` stand for."""
+
     def segment(self, points: Tensor, category: Tensor) -> Tensor:
         """Part logits `(B, N, parts)`."""

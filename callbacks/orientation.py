@@ -1,0 +1,109 @@
+"""Scores an orienter's stability and consistency."""
+
+import math
+from typing import Any
+
+import roma
+import torch
+from lightning.pytorch import LightningModule, Trainer
+from torch import Tensor
+
+from callbacks import figures
+from callbacks.corruption import shape_generator
+from callbacks.metrics import Consistency, Stability
+from callbacks.scorer import Category, Scorer, Scores
+from vncore.clouds import to_unit_ball
+from vncore.errors import require_positive
+from vncore.protocols import Orienter
+from vncore.rotations import random_rotations
+
+SYMMETRIES = {"table": 4, "bathtub": 2, "skateboard": 2, "bag": 2, "earphone": 2, "bottle": 360, "lamp": 360}
+NOISE = 0.0125
+
+
+def turns_about_up(count: int) -> Tensor:
+    angles = torch.arange(count, dtype=torch.float64) * (2 * math.pi / count)
+    return roma.rotvec_to_rotmat(angles[:, None] * angles.new_tensor([0, 1, 0]))
+
+
+class OrientationScorer(Scorer):
+    """Stability and consistency in degrees. Consistency means something only on shapes that are stored aligned.
+
+    Args:
+        num_points: Points that the orienter sees of each shape.
+        rotations: Rotations of each shape for stability.
+        val_stability_shapes: Shapes of each category that stability is measured on in validation; all if null.
+        test_stability_shapes: The same for testing.
+        robustness: In testing, also measure stability under resampling and under noise (appendix B).
+        symmetries: By category, how many turns about the up axis count as the same pose. It adds to the built-in list.
+    """
+
+    protocol = Orienter
+
+    def __init__(
+        self,
+        num_points: int = 1024,
+        rotations: int = 10,
+        val_stability_shapes: int | None = 2,
+        test_stability_shapes: int | None = None,
+        robustness: bool = True,
+        symmetries: dict[str, int] | None = None,
+    ) -> None:
+        super().__init__()
+        self.symmetries = SYMMETRIES | (symmetries or {})
+        require_positive(num_points=num_points, rotations=rotations, symmetries=min(self.symmetries.values()))
+        require_positive(val_stability_shapes=val_stability_shapes, test_stability_shapes=test_stability_shapes)
+        self.num_points, self.rotations, self.robustness = num_points, rotations, robustness
+        self.limits = {"val": val_stability_shapes, "test": test_stability_shapes}
+
+    def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
+        # Same-instance training allows shapes that are not aligned, and their consistency is noise.
+        aligned = trainer.datamodule.same_instance < 1  # type: ignore[attr-defined]
+        return "val/stability_plus_consistency" if isinstance(module.network, Orienter) and aligned else None
+
+    def score(self, network: Any, category: Category) -> Scores:
+        shapes, device = category.shapes, category.shapes["points"].device
+        group = turns_about_up(self.symmetries.get(category.name, 1))
+        rows = torch.arange(len(category), device=device)
+        consistency = Consistency(len(category), group).to(device)
+        for chunk in category.share(rows, 64 if device.type == "cuda" else 4, "Consistency"):
+            points = shapes["points"][chunk, : self.num_points]
+            consistency.update(chunk, _best_rotation(network, points).double() @ shapes["rotation"][chunk].mT.double())
+        scores = {"shapes": torch.tensor(len(category)), **consistency.compute()}
+        for test in ("", "_resampled", "_noisy") if self.robustness and category.split == "test" else ("",):
+            stability = Stability(group).to(device)
+            for row in category.share(rows[: self.limits[category.split]], 1, "Stability"):
+                stability.update(self._net_rotations(network, category, row, test)[None])
+            scores |= {name + test: value for name, value in stability.compute().items()}
+        return scores | {"stability_plus_consistency": scores["stability"] + scores["consistency"]}
+
+    def _net_rotations(self, network: Any, category: Category, row: Tensor, test: str) -> Tensor:
+        generator = shape_generator(category.shapes["shape_seed"][row])
+        stored = category.stored_points(row)[0]
+        turns = random_rotations(self.rotations, generator).to(stored)
+        copies = stored[: self.num_points].expand(self.rotations, -1, -1)
+        if test == "_resampled":
+            order = torch.rand(self.rotations, len(stored), generator=generator).argsort().to(stored.device)
+            copies = stored[order[:, : self.num_points]]
+        if test == "_noisy":
+            copies = copies + NOISE * torch.randn(copies.shape, generator=generator).to(stored)
+        return _best_rotation(network, copies @ turns).double() @ turns.mT.double()
+
+    def draw(self, network: Any, categories: list[Category], metrics: dict[str, float]) -> None:
+        rows = []
+        for category in categories:
+            given = category.shapes["points"][:3, : self.num_points]
+            upright = given @ _best_rotation(network, given).mT
+            colors = [figures.position_colors(points) for points in upright]
+            rows.append(
+                [
+                    figures.Panel(f"{category.name}: {stage}", points, color)
+                    for stage, clouds in (("before", given), ("after", upright))
+                    for points, color in zip(clouds, colors, strict=True)
+                ]
+            )
+        figures.publish_clouds(categories[0].trainer, f"{categories[0].split}_orientation", rows)
+
+
+def _best_rotation(network: Any, points: Tensor) -> Tensor:
+    return network.orient(to_unit_ball(points)).rotations[:, 0]

@@ -1,0 +1,14 @@
+"""The `choir` command."""
+
+import sys
+
+from vncore.command import dispatch
+
+
+def main(args: list[str] | None = None) -> int:
+    own = {"orient": ("choir.orient_command", "turn your own shapes upright")}
+    return dispatch("choir", "Turn any 3D shape of a category into one canonical pose.", own, args)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,21 @@
+"""CHOIR's LightningModule, for orienters and segmenters."""
+
+from torch import Tensor
+
+from vncore.batches import Batch
+from vncore.protocols import Orienter, Segmenter
+from vncore.training.module import Learner
+
+
+class ChoirModule(Learner):
+    program = "choir"
+    protocols = (Orienter, Segmenter)
+
+    def setup(self, stage: str) -> None:
+        if isinstance(self.network, Segmenter):
+            self.network.use_categories(self.trainer.datamodule.category_names)  # type: ignore[attr-defined]
+
+    def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
+        if isinstance(self.network, Segmenter):
+            return {"parts": self.network.segment(batch["points"], batch["category"]).argmax(-1)}
+        return self.network.orient(batch["points"])._asdict()

@@ -1,0 +1,36 @@
+"""Trained orienters, without Lightning."""
+
+from pathlib import Path
+
+import choir.baselines
+import choir.equivariant
+import choir.scored  # noqa: F401  (a checkpoint may only name networks that are imported)
+from vncore.checkpoints import KEY, find_checkpoint, read_checkpoint, restore_network
+from vncore.errors import InputError
+from vncore.network import Network
+from vncore.protocols import Orienter
+
+
+def load_orienter(name_or_path: str | Path | None = None) -> Network:
+    """A shipped model by name, or the orienter in a checkpoint, in eval mode on the CPU.
+
+    The checkpoint may also be that of a matcher or a segmenter with an orienter in front.
+    """
+    path = find_checkpoint(name_or_path, "choir")
+    checkpoint = read_checkpoint(path)
+    spec = checkpoint[KEY]["config"]["model"]["network"]
+    if isinstance(spec["init_args"].get("orienter"), dict):
+        return restore_network(checkpoint, part="orienter")
+    if checkpoint[KEY]["program"] == "choir" and "segmenters" not in spec["class_path"]:
+        network = restore_network(checkpoint)
+        if isinstance(network, Orienter):
+            return network
+    raise InputError(f"{path}: this checkpoint of `{checkpoint[KEY]['program']}` holds no orienter")
+
+
+def resolve_orienter(orienter: str | Network) -> Network:
+    """What a config may give as an orienter: a shipped model's name, a checkpoint's path, or a network."""
+    network = load_orienter(orienter) if isinstance(orienter, str) else orienter
+    if not isinstance(network, Orienter):
+        raise InputError(f"{type(network).__name__} is not an orienter")
+    return network

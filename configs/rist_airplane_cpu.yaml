@@ -1,0 +1,33 @@
+# A small RIST on real airplanes, for two CPU cores.
+model:
+  network:
+    class_path: Rist
+    init_args:
+      edge_channels: [16, 16]
+      channels: 32
+      descriptor_channels: 16
+      hidden: 128
+      neighbors: 8
+      dynamic_graph: false
+      weighted_neighbors: true
+      support_points: 256
+      batch_norm: false
+      layer_norm: true
+      moments: true
+      frames: 4
+      decoder: skip
+  loss:
+    class_path: ReconstructionLoss
+    init_args: {mse: 300, emd: 0, cross_chamfer: 100, squared_chamfer: true}
+  optimization: {learning_rate: 0.003, warmup: 0.02}
+data:
+  categories: [airplane]
+  batch_size: 8
+  num_points: 256
+  partners: 2
+  steps_per_epoch: 500
+  val_shapes: 100
+trainer:
+  max_epochs: 12
+  gradient_clip_val: 10.0
+  log_every_n_steps: 50

@@ -1,0 +1,178 @@
+"""The LightningDataModule that serves every data set."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningDataModule
+from torch.utils.data import DataLoader
+
+from datamodules.augmentation import Augmentation
+from datamodules.sampling import EvaluationBatches, StepSampler, TrainingBatches
+from datamodules.shape_set import POINT_COUNT, ShapeSet
+from datamodules.sources import DatasetName, Split, load_split, prepare
+from vncore.batches import Batch
+from vncore.clouds import to_unit_ball
+from vncore.errors import InputError, require_positive
+from vncore.rotations import random_rotations
+
+_SPLITS: dict[str, list[Split]] = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": ["test"]}
+_FEWEST_POINTS = 8
+
+
+class ShapeDataModule(LightningDataModule):
+    """Serves single, paired and rotated clouds.
+
+    Args:
+        dataset: The layout on disk, or `generated` for shapes that need no files.
+        root: The data set's folder. Without one, ShapeNetPart and KeypointNet are downloaded into the user's cache.
+        categories: The categories to use; all that the data set has by default.
+        batch_size: Clouds in a training batch, on each device.
+        num_points: Points in a training cloud. Evaluation batches hold 2,048.
+        group_size: How many clouds of a batch share a category and are paired; the whole batch by default.
+        partners: How many clouds of its group each cloud is paired with.
+        same_instance: The share of groups that hold differently augmented copies of one shape.
+        balance: From 0, which draws all shapes equally often, to 1, which draws all categories equally often.
+        rotate_train: Give each training cloud a uniform rotation.
+        rotate_test: Give each validation and test shape its own fixed uniform rotation.
+        augmentation: How training clouds are changed.
+        train_labels: Put part labels into training batches. Only the segmenter needs them.
+        steps_per_epoch: Batches in an epoch; by default as many as hold the training set once.
+        val_shapes: Validate on at most this many shapes of each category.
+        test_shapes: Test on at most this many shapes of each category.
+        eval_batch_size: Shapes in an evaluation batch.
+        num_workers: Loader processes. The shapes are in memory and are augmented on the device, so 0 is usually best.
+        seed: Fixes the training batches and the test rotations.
+    """
+
+    def __init__(
+        self,
+        dataset: DatasetName = "shapenetpart",
+        root: str | None = None,
+        categories: list[str] | None = None,
+        batch_size: int = 16,
+        num_points: int = POINT_COUNT,
+        group_size: int | None = None,
+        partners: int = 1,
+        same_instance: float = 0.0,
+        balance: float = 0.0,
+        rotate_train: bool = False,
+        rotate_test: bool = True,
+        augmentation: Augmentation = Augmentation(),  # noqa: B008
+        train_labels: bool = False,
+        steps_per_epoch: int | None = None,
+        val_shapes: int | None = None,
+        test_shapes: int | None = None,
+        eval_batch_size: int = 8,
+        num_workers: int = 0,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        require_positive(batch_size=batch_size, group_size=group_size, partners=partners, val_shapes=val_shapes)
+        require_positive(steps_per_epoch=steps_per_epoch, eval_batch_size=eval_batch_size, test_shapes=test_shapes)
+        if not _FEWEST_POINTS <= num_points <= POINT_COUNT:
+            raise InputError(f"num_points must lie between {_FEWEST_POINTS} and {POINT_COUNT}, not {num_points}")
+        if not (0 <= same_instance <= 1 and 0 <= balance <= 1):
+            raise InputError("same_instance and balance must lie between 0 and 1")
+        if num_workers < 0:
+            raise InputError(f"num_workers must not be negative, not {num_workers}")
+        self.dataset, self.root, self.categories = dataset, Path(root) if root else None, categories
+        self.batch_size, self.num_points, self.group_size, self.partners = batch_size, num_points, group_size, partners
+        self.same_instance, self.balance, self.augmentation = same_instance, balance, augmentation
+        self.rotate_train, self.rotate_test, self.train_labels = rotate_train, rotate_test, train_labels
+        self.steps_per_epoch, self.limits = steps_per_epoch, {"val": val_shapes, "test": test_shapes}
+        self.eval_batch_size, self.num_workers, self.seed = eval_batch_size, num_workers, seed
+        self.splits: dict[str, ShapeSet] = {}
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{len(shapes)} {split}" for split, shapes in self.splits.items())
+        names = ", ".join(self.category_names) if self.splits else ""
+        return f"{self.dataset} shapes ({names}): {counts}"
+
+    @property
+    def category_names(self) -> list[str]:
+        return next(iter(self.splits.values())).category_names
+
+    def prepare_data(self) -> None:
+        if not self.splits:
+            prepare(self.dataset, self.root, self.categories)
+
+    def setup(self, stage: str) -> None:
+        for split in _SPLITS[stage]:
+            if split not in self.splits:
+                self.splits[split] = load_split(self.dataset, self.root, self.categories, split)
+        if stage == "fit" and self.train_labels and self.splits["train"].parts is None:
+            raise InputError(f"train_labels is set, but the {self.dataset} data has no part labels")
+
+    def describe(self, split: Split) -> dict[str, Any]:
+        """What a score was measured on: counts, and a hash that changes if any shape is missing or added."""
+        shapes = self.splits[split]
+        rows = [row for batch in self._evaluation_batches(split).batches for row in batch]
+        names = [shapes.category_names[shapes.category[row]] for row in rows]
+        return {
+            "dataset": self.dataset,
+            "split": split,
+            "rotated": self.rotate_test,
+            "seed": self.seed,
+            "shapes": {name: names.count(name) for name in shapes.category_names},
+            "ids_sha256": hashlib.sha256("\n".join(sorted(shapes.ids[row] for row in rows)).encode()).hexdigest(),
+        }
+
+    def train_dataloader(self) -> DataLoader:
+        shapes = self.splits["train"]
+        rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+        batches = TrainingBatches(
+            shapes,
+            self.batch_size,
+            self.group_size or self.batch_size,
+            self.partners,
+            self.same_instance,
+            self.balance,
+            self.train_labels,
+            self.seed,
+        )
+        steps = self.steps_per_epoch or max(1, len(shapes) // (self.batch_size * processes))
+        return self._loader(batches, StepSampler(steps, rank))
+
+    def val_dataloader(self) -> DataLoader:
+        return self._loader(self._evaluation_batches("val"))
+
+    def test_dataloader(self) -> DataLoader:
+        return self._loader(self._evaluation_batches("test"))
+
+    def predict_dataloader(self) -> DataLoader:
+        return self.test_dataloader()
+
+    def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
+        """Augment and turn a training batch, on its device."""
+        if "index" in batch:
+            return batch
+        generator = torch.Generator(batch["points"].device).manual_seed(batch["seed"] + 1)
+        batch = batch.copy()
+        batch["points"], rows = self.augmentation(batch["points"], self.num_points, generator)
+        if "parts" in batch:
+            batch["parts"] = batch["parts"].gather(1, rows)
+        if self.rotate_train:
+            batch["rotation"] = random_rotations(len(rows), generator)
+            batch["points"] = batch["points"] @ batch["rotation"]
+        return batch
+
+    def at_training_size(self, batch: Batch) -> Batch:
+        """An evaluation batch as the loss expects it."""
+        sparse = batch.copy()
+        sparse["points"] = to_unit_ball(batch["points"][:, : self.num_points])
+        sparse.pop("keypoints", None)
+        if (parts := sparse.pop("parts", None)) is not None and self.train_labels:
+            sparse["parts"] = parts[:, : self.num_points]
+        return sparse
+
+    def _evaluation_batches(self, split: Split) -> EvaluationBatches:
+        return EvaluationBatches(
+            self.splits[split], self.eval_batch_size, self.partners, self.rotate_test, self.seed, self.limits[split]
+        )
+
+    def _loader(self, batches: Any, sampler: StepSampler | None = None) -> DataLoader:
+        return DataLoader(
+            batches, None, sampler=sampler, num_workers=self.num_workers, pin_memory=torch.cuda.is_available()
+        )

@@ -1,0 +1,126 @@
+"""Which shapes make up each batch. A batch depends on its key alone, so workers, ranks and resumed runs agree."""
+
+import hashlib
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset, Sampler
+
+from datamodules.shape_set import ShapeSet
+from vncore.batches import Batch
+from vncore.rotations import random_rotations
+
+
+def stable_seed(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
+
+
+def partners_within(groups: Tensor, count: int) -> Tensor:
+    """`(B, count)`: the clouds that follow each one round its group, given a group number `(B,)` in sorted order."""
+    first, end = torch.searchsorted(groups, groups), torch.searchsorted(groups, groups, right=True)
+    size = (end - first)[:, None]
+    steps = 1 + torch.arange(count) % (size - 1).clamp_min(1)
+    return first[:, None] + ((torch.arange(len(groups)) - first)[:, None] + steps) % size
+
+
+class StepSampler(Sampler[tuple[int, int, int]]):
+    """Yields the key (epoch, rank, step) of each training batch."""
+
+    def __init__(self, steps: int, rank: int) -> None:
+        self.steps, self.rank, self.epoch = steps, rank, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        # Read lazily: on resuming, Lightning makes the iterator before it sets the epoch.
+        for step in range(self.steps):
+            yield self.epoch, self.rank, step
+
+
+class TrainingBatches(Dataset[Batch]):
+    """Random groups of shapes, each group of one category, still in their stored pose."""
+
+    def __init__(
+        self,
+        shapes: ShapeSet,
+        batch_size: int,
+        group_size: int,
+        partners: int,
+        same_instance: float,
+        balance: float,
+        with_parts: bool,
+        seed: int,
+    ) -> None:
+        self.points, self.category = shapes.points, shapes.category
+        self.parts = shapes.parts if with_parts else None
+        self.members = [np.flatnonzero(shapes.category == index) for index in np.unique(shapes.category)]
+        shares = np.array([len(members) for members in self.members]) ** (1 - balance)
+        self.shares = shares / shares.sum()
+        groups = torch.arange(batch_size) // group_size
+        self.group_sizes = groups.bincount().tolist()
+        self.partners = partners_within(groups, partners)
+        self.same_instance, self.seed = same_instance, seed
+
+    def __getitem__(self, key: tuple[int, int, int]) -> Batch:
+        seed = stable_seed(self.seed, *key)
+        random = np.random.default_rng(seed)
+        groups = []
+        categories = random.choice(len(self.members), len(self.group_sizes), p=self.shares)
+        for size, category in zip(self.group_sizes, categories, strict=True):
+            members = self.members[category]
+            group = random.choice(members, size, replace=size > len(members))
+            groups.append(np.full(size, group[0]) if random.random() < self.same_instance else group)
+        rows = np.concatenate(groups)
+        batch = Batch(
+            points=torch.from_numpy(self.points[rows]),
+            rotation=torch.eye(3).repeat(len(rows), 1, 1),
+            category=torch.from_numpy(self.category[rows]),
+            partners=self.partners,
+            seed=seed,
+        )
+        if self.parts is not None:
+            batch["parts"] = torch.from_numpy(self.parts[rows])
+        return batch
+
+
+class EvaluationBatches(Dataset[Batch]):
+    """Every shape once, by category, with its labels. A shape's rotation depends on the seed and its id alone."""
+
+    def __init__(
+        self, shapes: ShapeSet, batch_size: int, partners: int, rotate: bool, seed: int, limit: int | None = None
+    ) -> None:
+        self.shapes, self.partners, self.rotate, self.seed = shapes, partners, rotate, seed
+        members = [np.flatnonzero(shapes.category == index)[:limit] for index in np.unique(shapes.category)]
+        self.batches = [
+            rows[start : start + batch_size] for rows in members for start in range(0, len(rows), batch_size)
+        ]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __getitem__(self, index: int) -> Batch:
+        rows, shapes = self.batches[index], self.shapes
+        seeds = [stable_seed(self.seed, shapes.ids[row]) for row in rows]
+        rotation = torch.eye(3).repeat(len(rows), 1, 1)
+        if self.rotate:
+            rotation = torch.cat([random_rotations(1, torch.Generator().manual_seed(seed)) for seed in seeds])
+        batch = Batch(
+            points=torch.from_numpy(shapes.points[rows]) @ rotation,
+            rotation=rotation,
+            category=torch.from_numpy(shapes.category[rows]),
+            partners=partners_within(torch.zeros(len(rows), dtype=torch.long), self.partners),
+            seed=seeds[0],
+            index=torch.from_numpy(rows),
+            shape_seed=torch.tensor(seeds),
+        )
+        if shapes.parts is not None:
+            batch["parts"] = torch.from_numpy(shapes.parts[rows])
+        if shapes.keypoints is not None:
+            batch["keypoints"] = torch.from_numpy(shapes.keypoints[rows])
+        return batch

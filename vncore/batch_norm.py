@@ -1,0 +1,69 @@
+"""Batch normalisation whose statistics span all training processes, on the CPU as on GPUs."""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def is_distributed() -> bool:
+    return dist.is_available() and dist.is_initialized() and dist.get_world_size() > 1
+
+
+class _ProcessMean(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor) -> Tensor:
+        total = values.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total)
+        return total / dist.get_world_size()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        return _ProcessMean.apply(gradients[0])
+
+
+def mean_over_processes(values: Tensor) -> Tensor:
+    """The mean of `values` over all processes, with gradients."""
+    return _ProcessMean.apply(values) if is_distributed() else values
+
+
+class BatchNorm(nn.Module):
+    """Normalises each channel of `(..., C)`. All processes must hold batches of one size."""
+
+    MOMENTUM = 0.1
+    EPSILON = 1e-5
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(channels))
+        self.bias = nn.Parameter(torch.zeros(channels))
+        self.register_buffer("running_mean", torch.zeros(channels))
+        self.register_buffer("running_var", torch.ones(channels))
+
+    def forward(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
+        """`weights` `(...)`, with mean 1, say how much each row counts in the statistics."""
+        rows = values.reshape(-1, values.shape[-1])
+        if not self.training or (weights is None and len(rows) > 1 and not is_distributed()):
+            statistics = self.running_mean, self.running_var
+            rows = F.batch_norm(rows, *statistics, self.weight, self.bias, self.training, self.MOMENTUM, self.EPSILON)
+            return rows.view_as(values)
+        rows = rows.to(self.weight.dtype)
+        counted = rows if weights is None else rows * weights.reshape(-1, 1)
+        scale, shift = self.affine(torch.stack([counted.mean(0), (counted * rows).mean(0)]), len(rows))
+        return torch.addcmul(shift, values, scale)
+
+    def affine(self, moments: Tensor | None = None, count: int = 0) -> tuple[Tensor, Tensor]:
+        """Scale and shift, from this process's mean and mean square `(2, C)` of `count` rows, or the running ones."""
+        mean, variance = self.running_mean, self.running_var
+        if moments is not None:
+            mean, mean_square = mean_over_processes(moments)
+            variance = (mean_square - mean.square()).clamp_min(0)
+            with torch.no_grad():
+                self.running_mean.lerp_(mean, self.MOMENTUM)
+                self.running_var.lerp_(variance * (count / max(count - 1, 1)), self.MOMENTUM)
+        scale = self.weight * (variance + self.EPSILON).rsqrt()
+        return scale, self.bias - mean * scale

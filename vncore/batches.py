@@ -1,0 +1,26 @@
+"""What a data module hands to a loss or a callback."""
+
+from typing import NotRequired, TypedDict
+
+from torch import Tensor
+
+
+class Batch(TypedDict):
+    points: Tensor
+    """`(B, N, 3)`, centred and scaled to the unit ball."""
+    rotation: Tensor
+    """`(B, 3, 3)`: `points` is the stored cloud `@ rotation`."""
+    category: Tensor
+    """`(B,)`, into the data module's `category_names`."""
+    partners: Tensor
+    """`(B, P)`: the clouds of the batch that each one is paired with, all of its category."""
+    seed: int
+    """For whatever a loss draws at random."""
+    index: NotRequired[Tensor]
+    """`(B,)`, evaluation only: each shape's place in its split."""
+    shape_seed: NotRequired[Tensor]
+    """`(B,)`, evaluation only: depends on the data seed and the shape's id alone."""
+    parts: NotRequired[Tensor]
+    """`(B, N)`, -1 where unlabelled. In training only if the data module is asked for them."""
+    keypoints: NotRequired[Tensor]
+    """`(B, K)`, evaluation only: the row of each semantic id, or -1."""

@@ -1,0 +1,65 @@
+"""Networks that can say, in plain data, how they were built."""
+
+import inspect
+from typing import Any, ClassVar, Self
+
+from torch import nn
+
+from vncore.errors import InputError
+
+
+class Network(nn.Module):
+    """Remembers its constructor's arguments, so that a checkpoint rebuilds it with no config and no pickled object.
+
+    The arguments must be plain data or other networks.
+    """
+
+    _classes: ClassVar[dict[str, type["Network"]]] = {}
+    init_args: dict[str, Any]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        Network._classes[f"{cls.__module__}.{cls.__qualname__}"] = cls
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        network = super().__new__(cls)
+        if cls.__init__ is Network.__init__:
+            network.__dict__["init_args"] = {}
+        else:
+            bound = inspect.signature(cls.__init__).bind_partial(network, *args, **kwargs)
+            bound.apply_defaults()
+            network.__dict__["init_args"] = dict(list(bound.arguments.items())[1:])
+        return network
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def spec(self) -> dict[str, Any]:
+        """The network as a config describes it."""
+        arguments = {
+            name: value.spec() if isinstance(value, Network) else list(value) if isinstance(value, tuple) else value
+            for name, value in self.init_args.items()
+        }
+        return {"class_path": f"{type(self).__module__}.{type(self).__qualname__}", "init_args": arguments}
+
+    @staticmethod
+    def from_spec(spec: dict[str, Any]) -> "Network":
+        """Only classes that are already imported are built: a checkpoint cannot name code to run."""
+        if spec["class_path"] not in Network._classes:
+            raise InputError(f"unknown network {spec['class_path']}: import its module before loading the checkpoint")
+        arguments = {
+            name: Network.from_spec(value) if isinstance(value, dict) and "class_path" in value else value
+            for name, value in spec["init_args"].items()
+        }
+        return Network._classes[spec["class_path"]](**arguments)
+
+
+class Frozen(nn.Module):
+    """Holds a trained network inside another one. Training changes neither its weights nor its statistics."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network: Any = network.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        return self

@@ -1,0 +1,1 @@
+"""What the two commands share: the LightningModule, the command line, and the run folder."""

@@ -1,0 +1,223 @@
+"""The LightningCLI behind `fit`, `validate`, `test` and `predict`."""
+
+import argparse
+import json
+import logging
+import sys
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+import yaml
+from lightning.pytorch import Callback, LightningDataModule, Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.loggers import Logger, WandbLogger
+from lightning.pytorch.utilities import rank_zero_info, rank_zero_only
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+
+from vncore import checkpoints
+from vncore.errors import InputError
+from vncore.network import Frozen
+from vncore.training.acceleration import keep_freed_memory
+from vncore.training.configs import find_config, read_config_chain
+from vncore.training.module import Learner
+from vncore.training.run_folder import (
+    BestCheckpoint,
+    LastCheckpoint,
+    MetricsTable,
+    SafeCheckpointIO,
+    create_run_folder,
+    run_folder_of,
+)
+
+TRAINER_DEFAULTS = {
+    "default_root_dir": "runs",
+    "num_sanity_val_steps": 0,
+    "enable_model_summary": False,
+    "log_every_n_steps": 10,
+    "max_epochs": 10,
+}
+# These describe the machine or one command, so a checkpoint does not hand them on.
+_NOT_INHERITED = ("ckpt_path", "init_from", "weights_only", "verbose", "return_predictions")
+_QUIET_WARNINGS = (
+    "does not have many workers",
+    "exists and is not empty",
+    "LeafSpec",
+    "args parameter",
+    "in eval mode",
+    "Be aware",
+)
+
+
+class TrainingCLI(LightningCLI):
+    """Subclasses name the module, the data module and the callbacks of their program."""
+
+    module_class: ClassVar[type[Learner]]
+    data_class: ClassVar[type[LightningDataModule]]
+    scorer_classes: ClassVar[tuple[tuple[str, type[Callback]], ...]]
+    """Callbacks with options, each under its own key of the config."""
+    callback_classes: ClassVar[tuple[type[Callback], ...]]
+
+    def __init__(self, args: list[str]) -> None:
+        self.program = self.module_class.program
+        self.run_name = self.program
+        keep_freed_memory()
+        logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(_is_not_advertisement)
+        for text in _QUIET_WARNINGS:
+            warnings.filterwarnings("ignore", f".*{text}")
+        options = {"exit_on_error": False}
+        try:
+            super().__init__(
+                self.module_class,
+                self.data_class,
+                save_config_callback=None,
+                trainer_defaults=TRAINER_DEFAULTS,
+                seed_everything_default=0,
+                parser_kwargs={"prog": self.program, **options, **{name: dict(options) for name in self.subcommands()}},
+                args=self._expanded(args),
+                auto_configure_optimizers=False,
+                load_from_checkpoint_support=False,
+            )
+        except (argparse.ArgumentError, MisconfigurationException) as error:
+            raise InputError(_one_line(error)) from error
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        for key, scorer in self.scorer_classes:
+            parser.add_lightning_class_args(scorer, key)
+        parser.add_argument("--name", type=str | None, help="Starts the name of the run's folder.")
+        parser.add_argument("--monitor", type=str | None, help="The metric that picks best.ckpt.")
+        parser.add_argument("--init_from", type=str | None, help="Start from this checkpoint's or model's weights.")
+        parser.add_argument("--wandb", type=bool, default=False, nargs="?", const=True, help="Log to W&B too.")
+        parser.add_argument("--wandb_project", type=str, default="rist-choir", help="The W&B project.")
+
+    def _expanded(self, args: list[str]) -> list[str]:
+        """Put the checkpoint's config first, then each named config after those it extends, then the flags."""
+        own = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+        own.add_argument("-c", "--config", action="append", default=[])
+        own.add_argument("--ckpt_path")
+        known, flags = own.parse_known_args(args[1:])
+        configs: list[dict[str, Any]] = []
+        if known.ckpt_path:
+            path = checkpoints.find_checkpoint(known.ckpt_path, self.program)
+            checkpoint = checkpoints.read_checkpoint(path, self.program)
+            configs.append(_inherited(checkpoint[checkpoints.KEY]["config"], args[0]))
+            flags += ["--ckpt_path", str(path)]
+            if args[0] == "fit" and "optimizer_states" not in checkpoint:
+                raise InputError(f"{known.ckpt_path} holds weights only: start from it with --init_from")
+        elif not known.config:
+            known.config = [f"{self.program}_demo"]
+        for name in known.config:
+            configs += read_config_chain(find_config(name))
+        if known.config and not known.ckpt_path:
+            self.run_name = Path(known.config[0]).stem
+        return [args[0], *(f"--config={json.dumps(config, default=str)}" for config in configs), *flags]
+
+    def _parse_ckpt_path(self) -> None:
+        """`_expanded` has put the checkpoint's values under the flags; Lightning would put them on top."""
+
+    def instantiate_classes(self) -> None:
+        self.settings = self.config[self.subcommand]
+        if self.settings.data.root is not None:
+            self.settings.data.root = str(Path(self.settings.data.root).expanduser().absolute())
+        self.settings.name = self.settings.name or self.run_name
+        try:
+            super().instantiate_classes()
+        except ValueError as error:
+            raise InputError(_one_line(error)) from error
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings, model = self.settings, self.model
+        model.run_config = yaml.safe_load(self._parser(self.subcommand).dump(settings))
+        self._load_weights()
+        if "verbose" in settings:
+            self.config_init[self.subcommand].verbose = False  # the results are printed as a table
+        if rank_zero_only.rank == 0:
+            # Bad data is reported before a folder is made for the run.
+            self.datamodule.prepare_data()
+            self.datamodule.setup(self.subcommand)
+        self.folder = self._folder()
+        config = {**self._get(self.config_init, "trainer"), "use_distributed_sampler": False}
+        if config["accelerator"] == "auto" and not torch.cuda.is_available():
+            config["accelerator"] = "cpu"  # Apple's MPS has no float64
+        config["plugins"] = [*_as_list(config["plugins"]), SafeCheckpointIO()]
+        config["logger"] = [*self._loggers(), *_as_list(config["logger"])]
+        callbacks = [self._get(self.config_init, key) for key, _ in self.scorer_classes]
+        callbacks += [callback() for callback in self.callback_classes]
+        if self.subcommand == "fit" and config["enable_checkpointing"] is not False:
+            folder = self.folder / "checkpoints"
+            callbacks += [BestCheckpoint(folder, settings.monitor), LastCheckpoint(folder)]
+        return self._instantiate_trainer(config, callbacks)
+
+    def _load_weights(self) -> None:
+        """Check now that the checkpoint fits the network, and apply `--init_from`."""
+        network, source = self.model.network, self.settings.ckpt_path or self.settings.init_from
+        if source is None:
+            if self.subcommand != "fit" and any(parameter.requires_grad for parameter in network.parameters()):
+                raise InputError(f"{self.subcommand} needs --ckpt_path: a checkpoint, or a shipped model's name")
+            return
+        path = checkpoints.find_checkpoint(str(source), self.program)
+        weights = checkpoints.network_weights(checkpoints.read_checkpoint(path, self.program))
+        if self.settings.ckpt_path is None:
+            # A frozen part was chosen by this run's config, and keeps its own weights.
+            frozen = tuple(f"{name}." for name, part in network.named_modules() if isinstance(part, Frozen))
+            weights = {name: value for name, value in weights.items() if not name.startswith(frozen)}
+            weights |= {name: value for name, value in network.state_dict().items() if name.startswith(frozen)}
+        try:
+            network.load_state_dict(weights)
+        except RuntimeError as error:
+            raise InputError(f"{source} does not fit the configured network: {_one_line(error)}") from error
+
+    def _folder(self) -> Path:
+        root = Path(self.settings.trainer.default_root_dir or "runs").expanduser()
+        if rank_zero_only.rank != 0:
+            return root  # only the first process writes
+        checkpoint = Path(self.settings.ckpt_path or "")
+        resumed = run_folder_of(checkpoint) if self.subcommand == "fit" and checkpoint.name == "last.ckpt" else None
+        suffix = "" if self.subcommand == "fit" else f"-{self.subcommand}"
+        return resumed or create_run_folder(root, self.settings.name + suffix)
+
+    def _loggers(self) -> list[Logger]:
+        loggers: list[Logger] = [MetricsTable(self.folder)]
+        if self.settings.wandb:
+            project, config = self.settings.wandb_project, self.model.run_config
+            loggers.append(WandbLogger(self.folder.name, self.folder, project=project, config=config))
+        return loggers
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        if rank_zero_only.rank == 0:
+            (self.folder / "config.yaml").write_text(yaml.safe_dump(self.model.run_config, sort_keys=False))
+        rank_zero_info(f"Data: {self.datamodule}\nRun folder: {self.folder}")
+        # TF32 is for training. Its rounding would cost a trained model its stability.
+        torch.set_float32_matmul_precision("high" if subcommand == "fit" and torch.cuda.is_available() else "highest")
+        try:
+            super()._run_subcommand(subcommand)
+        finally:
+            if self.settings.wandb and "wandb" in sys.modules:
+                sys.modules["wandb"].finish()
+
+    def after_fit(self) -> None:
+        best = self.folder / "checkpoints" / "best.ckpt"
+        last = best.with_name("last.ckpt")
+        if self.trainer.is_global_zero and last.is_file():
+            if not best.is_file():  # the run ended before its first validation
+                checkpoints.write_checkpoint(checkpoints.read_checkpoint(last), best)
+            print(f"Next: {self.program} test --ckpt_path {best}")
+
+
+def _inherited(config: dict[str, Any], subcommand: str) -> dict[str, Any]:
+    dropped = _NOT_INHERITED if subcommand == "fit" else (*_NOT_INHERITED, "trainer", "wandb")
+    return {key: value for key, value in config.items() if key not in dropped}
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None or isinstance(value, bool) else [value]
+
+
+def _one_line(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    return text if len(text) <= 400 else f"{text[:250]} ... {text[-140:]}"
+
+
+def _is_not_advertisement(record: logging.LogRecord) -> bool:
+    return not any(word in record.getMessage() for word in ("Tip:", "TPU available"))
