@@ -1,6 +1,7 @@
 """The paper's CHOIR network (sections 4.2 and 4.3)."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Literal
 
 import roma
@@ -59,7 +60,7 @@ class Choir(Network):
         self.neighbors, self.attention_neighbors = neighbors, attention_neighbors
         self.graph_options = weighted_neighbors, support_points
         self.edges = VNEdgeConv(3 if moments else 1, channels[0], cross=True)
-        self.encoder = nn.Sequential(*(VNBlock(*pair) for pair in zip(channels, channels[1:], strict=False)))
+        self.encoder = nn.Sequential(*(VNBlock(*pair) for pair in pairwise(channels)))
         if residual != "variant":
             self.hypothesizer = VNLinear(channels[-1], 2)
         if residual == "invariant":

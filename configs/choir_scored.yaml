@@ -11,7 +11,6 @@ data:
   steps_per_epoch: 500
   augmentation:
     stretch: 0.08
-    mirror: true
     damaged: 0.2
     noise: 0.025
     patch: 0.2

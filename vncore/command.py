@@ -30,6 +30,8 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
         if args[0] not in subcommands:
             raise InputError(f"unknown command {args[0]!r}: choose from {', '.join(subcommands)}")
         module = importlib.import_module(subcommands[args[0]][0])
+        if args[0] == "compare":
+            return module.compare(program, args[1:])
         return module.main(args if args[0] in TRAINING_HELP else args[1:])
     except (InputError, OSError) as error:
         print(f"{program}: error: {error}", file=sys.stderr)

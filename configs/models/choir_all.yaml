@@ -7,7 +7,7 @@ data:
   balance: 0.35
   steps_per_epoch: 1000
   eval_batch_size: 32
-  augmentation: {stretch: 0.06}
+  augmentation: {stretch: 0.06, mirror: true}
 trainer:
   max_epochs: 30
   check_val_every_n_epoch: 15

@@ -13,3 +13,12 @@ data:
 trainer:
   max_epochs: 900
   check_val_every_n_epoch: 10
+reported:
+  test/iou/airplane: 52.1
+  test/iou/cap: 54.5
+  test/iou/chair: 58.3
+  test/iou/guitar: 74.1
+  test/iou/laptop: 56.5
+  test/iou/motorbike: 48.6
+  test/iou/mug: 75.0
+  test/iou/table: 41.3

@@ -27,9 +27,9 @@ from vncore.training.run_folder import (
     LastCheckpoint,
     MetricsTable,
     SafeCheckpointIO,
-    create_run_folder,
     run_folder_of,
 )
+from vncore.training.stages import create_run_folder
 
 TRAINER_DEFAULTS = {
     "default_root_dir": "runs",
@@ -47,6 +47,7 @@ _QUIET_WARNINGS = (
     "args parameter",
     "in eval mode",
     "Be aware",
+    "smaller than the logging interval",
 )
 
 
@@ -88,6 +89,7 @@ class TrainingCLI(LightningCLI):
         parser.add_argument("--name", type=str | None, help="Starts the name of the run's folder.")
         parser.add_argument("--monitor", type=str | None, help="The metric that picks best.ckpt.")
         parser.add_argument("--init_from", type=str | None, help="Start from this checkpoint's or model's weights.")
+        parser.add_argument("--reported", type=dict[str, float] | None, help="A paper's figures, for `compare`.")
         parser.add_argument("--wandb", type=bool, default=False, nargs="?", const=True, help="Log to W&B too.")
         parser.add_argument("--wandb_project", type=str, default="rist-choir", help="The W&B project.")
 
@@ -220,4 +222,4 @@ def _one_line(error: Exception) -> str:
 
 
 def _is_not_advertisement(record: logging.LogRecord) -> bool:
-    return not any(word in record.getMessage() for word in ("Tip:", "TPU available"))
+    return not any(word in record.getMessage() for word in ("Tip:", "TPU available", "to estimate number"))

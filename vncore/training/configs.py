@@ -5,10 +5,9 @@ from typing import Any
 
 import yaml
 
-from vncore.checkpoints import PACKAGES
 from vncore.errors import InputError
 
-SHIPPED = PACKAGES / "configs"
+SHIPPED = Path(__file__).resolve().parents[2] / "configs"
 
 
 def find_config(name: str, folder: Path = Path()) -> Path:

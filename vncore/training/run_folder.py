@@ -1,8 +1,6 @@
 """A run's folder: its name, its checkpoints and its `metrics.csv`."""
 
 import csv
-import itertools
-import time
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +11,6 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 
 from vncore.checkpoints import read_checkpoint, write_checkpoint
-
-
-def create_run_folder(root: Path, name: str) -> Path:
-    """A new folder `root/NAME-DATE-TIME`. Creating it claims it, so runs that start together do not share one."""
-    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    root.mkdir(parents=True, exist_ok=True)
-    for attempt in itertools.count(1):
-        folder = root / (stem if attempt == 1 else f"{stem}-{attempt}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
 
 
 def run_folder_of(checkpoint: Path) -> Path | None:

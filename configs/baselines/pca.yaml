@@ -1,0 +1,3 @@
+# For `choir test`.
+model:
+  network: PrincipalAxes

@@ -1,0 +1,6 @@
+# What a bare `choir fit` runs: generated airplanes, no download, and under three minutes on two cores.
+extends: choir_cpu
+data:
+  dataset: generated
+trainer:
+  max_epochs: 3

@@ -1,0 +1,5 @@
+# Figure 7, without local features.
+extends: paper/rist_keypoints
+model:
+  network:
+    init_args: {transform: global}

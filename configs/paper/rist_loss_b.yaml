@@ -1,0 +1,9 @@
+# Table A1 (b): the terms of the self-reconstruction loss.
+extends: paper/rist_rotated
+model:
+  loss:
+    init_args: {mse: 1000, emd: 1, self_chamfer: 0}
+data:
+  categories: [motorbike]
+reported:
+  test/iou/motorbike: 48.5

@@ -1,0 +1,9 @@
+# Table A1 (c): the terms of the self-reconstruction loss.
+extends: paper/rist_rotated
+model:
+  loss:
+    init_args: {mse: 1000, emd: 0, self_chamfer: 10}
+data:
+  categories: [motorbike]
+reported:
+  test/iou/motorbike: 47.0

@@ -1,0 +1,7 @@
+# Generated airplanes: no download, and under three minutes on two cores.
+extends: rist_airplane_cpu
+data:
+  dataset: generated
+  steps_per_epoch: 250
+trainer:
+  max_epochs: 4
