@@ -84,7 +84,14 @@ def prepare(shape: Shape) -> Prepared:
         rows, faces = np.flatnonzero(has_reading(shape.points)), None
         points = shape.points[rows]
     _check_count(len(points), shape)
-    kept = _spread_evenly(points) if len(points) > MAX_POINTS else np.flatnonzero(~_are_far(points))
+    candidates = _candidates(points)
+    _check_count(len(candidates), shape)
+    core, reach = _enclosing_ball(points[candidates])
+    if len(points) > MAX_POINTS:
+        candidates = candidates[_lengths(points[candidates] - core) <= reach]
+        kept = candidates[_spread_evenly(points[candidates])]
+    else:
+        kept = np.flatnonzero(_lengths(points - core) <= reach)
     _check_count(len(kept), shape)
 
     center = points[kept].mean(0)
@@ -106,38 +113,33 @@ def _lengths(vectors: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("nx,nx->n", vectors, vectors))
 
 
-def _radii(points: np.ndarray) -> np.ndarray:
-    """Distances from the mean of the inner nine tenths, which outliers cannot drag away."""
-    radii, inner_count = _lengths(points - points.mean(0)), len(points) * 9 // 10
-    for _ in range(2):
-        is_inner = radii <= np.partition(radii, inner_count)[inner_count] * (1 + 1e-6)
-        radii = _lengths(points - points[is_inner].mean(0))
-    return radii
+def _candidates(points: np.ndarray) -> np.ndarray:
+    """Rows of up to `CANDIDATES` distinct points, taken at even steps from the innermost to the outermost."""
+    order = np.argsort(_lengths(points - points.mean(0)))
+    # Repeats of one point, such as a depth camera's (0, 0, 0), lie together in that order and count once.
+    order = order[np.append(True, np.diff(points[order], axis=0).any(1))]
+    return order[np.linspace(0, len(order) - 1, min(len(order), CANDIDATES)).round().astype(np.int64)]
 
 
-def _are_far(points: np.ndarray) -> np.ndarray:
-    """Among the outer twentieth, the points beyond a wide empty shell or several times as far out as the rest."""
-    radii = _radii(points)
-    outer = np.sort(radii)[len(radii) * 19 // 20 - 1 :]
+def _enclosing_ball(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """Centre and radius of a ball that leaves out far outliers, which are at most a twentieth of the points.
+
+    It ends within the first wide empty shell, or at four times the distance that holds the rest.
+    """
+    center = points.mean(0)
+    for _ in range(2):  # The mean of the inner nine tenths, which outliers cannot drag away.
+        center = points[np.argsort(_lengths(points - center))[: len(points) * 9 // 10]].mean(0)
+    outer = np.sort(_lengths(points - center))[len(points) * 19 // 20 - 1 :]
     before_gaps = outer[:-1][outer[1:] > 1.6 * outer[:-1]]
-    return radii > before_gaps.min(initial=4 * outer[0])
+    return center, (1.3 * before_gaps).min(initial=4 * outer[0])
 
 
 def _spread_evenly(points: np.ndarray) -> np.ndarray:
-    """Rows of up to 2,048 distinct points that cover the shape evenly, however uneven its density, without strays."""
-    radii = _lengths(points - points.mean(0))
-    # Ordering by radius is what frees the choice from the row order. Rounding frees it from the last bits.
-    order = np.argsort((radii / (radii.max() or 1)).astype(np.float32), kind="stable")
-    # Repeats of one point, such as a depth camera's (0, 0, 0), lie together in that order and count once.
-    order = order[np.append(True, np.diff(points[order], axis=0).any(1))]
-    rows = order[np.linspace(0, len(order) - 1, min(len(order), CANDIDATES)).astype(np.int64)]
-    if len(rows) < MIN_POINTS:
-        return rows
-    rows = rows[~_are_far(points[rows])]
-    spread = _farthest_points(points[rows])
+    """Rows of up to 2,048 points that cover the shape evenly, however uneven its density, without strays."""
+    rows = _farthest_points(points)
     # Farthest-point sampling seeks out every stray point, and its even spacing makes them easy to tell.
-    gaps = KDTree(points[rows[spread]]).query(points[rows[spread]], k=5)[0][:, -1]
-    return rows[spread[gaps <= 4 * np.median(gaps)]]
+    gaps = KDTree(points[rows]).query(points[rows], k=5)[0][:, -1]
+    return rows[gaps <= 4 * np.median(gaps)]
 
 
 def _farthest_points(points: np.ndarray) -> np.ndarray:

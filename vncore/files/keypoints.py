@@ -1,12 +1,12 @@
 """Keypoint files: one per row, as x, y and z or as a row of the shape, with or without a name."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.files.columns import POSITION_NAMES, named_columns
 from vncore.files.formats.arrays import load_arrays
 from vncore.files.limits import reading
 from vncore.files.shape import Shape
@@ -15,6 +15,8 @@ from vncore.files.table import Table, are_whole
 NAME_COLUMNS = ("name", "keypoint", "landmark", "label", "semanticid", "id")
 INDEX_COLUMNS = ("index", "vertex", "point", "row", "pointindex", "vertexindex")
 MAX_KEYPOINTS = 100_000
+SPACED_NAME = re.compile(r'^\s*([^\W\d][^\s"]*(?: [^\W\d][^\s"]*)+)(?=\s+[-+.\d])')
+"""Words before the first number, as in "left wing tip 0.1 0.2 0.3"."""
 
 
 class Keypoints(NamedTuple):
@@ -56,11 +58,13 @@ def read_keypoints(path: str | Path, shape: Shape) -> Keypoints:
 
 
 def _parse(table: Table) -> tuple[list[str], np.ndarray]:
+    if table.delimiter == " ":
+        table.lines = [SPACED_NAME.sub(r'"\1"', line) for line in table.lines]
     numeric = table.skip_to_numbers()
     index = table.column_named(INDEX_COLUMNS)
-    if len(numeric) >= 3 or not numeric:
+    if len(numeric) >= 3 or not numeric or table.named_coordinates():
         columns = table.coordinate_columns(numeric)
-        if len(numeric) > 3 and not named_columns(table.header(), POSITION_NAMES):
+        if len(numeric) > 3 and not table.named_coordinates():
             ids, last = ([cells[0] for cells in table.texts([numeric[column]])] for column in (0, 3))
             columns = list(numeric[1:4]) if are_whole(ids) and not are_whole(last) else columns
         values = table.numbers(columns)

@@ -85,7 +85,11 @@ def _table_labels(table: Table, counts: set[int]) -> np.ndarray:
 
 def _skip_titles(table: Table, counts: set[int]) -> None:
     sample = table.sample()
-    headers = [row for row, cells in enumerate(sample[:MAX_TITLE_ROWS]) if set(map(plain_name, cells)) & {*LABEL_NAMES}]
+    headers = [
+        row
+        for row, cells in enumerate(sample[:MAX_TITLE_ROWS])
+        if set(map(plain_name, cells)) & {*LABEL_NAMES} and all(as_number(cell) is None for cell in cells)
+    ]
     if headers and sample.count(sample[headers[-1]]) == 1:
         del table.rows[: headers[-1] + 1]
     elif all(as_number(cells[0]) is not None for cells in sample[MAX_TITLE_ROWS:] or sample[-1:]):

@@ -9,7 +9,7 @@ import numpy as np
 
 from vncore.errors import InputError
 from vncore.files.limits import check_complete, check_counts
-from vncore.files.shape import Motion, Shape
+from vncore.files.shape import Motion, polygon_mesh
 
 HEADER = struct.Struct("<4sIII4s")
 """Magic word, version and length of the file, then length and type of the JSON chunk."""
@@ -32,13 +32,14 @@ class GlbFile:
         scene = trimesh.load_scene(io.BytesIO(data), file_type="glb", process=False, skip_materials=True)
         placed = [(matrix, scene.geometry[name]) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)]
         check_counts(sum(len(part.vertices) for _, part in placed))
-        points, triangles, offset = [np.empty((0, 3))], [], 0
+        points, triangles, offset = [np.empty((0, 3))], [np.empty(0, np.int64)], 0
         for matrix, part in placed:
             points.append(trimesh.transform_points(part.vertices, matrix))
             if isinstance(part, trimesh.Trimesh):
-                triangles.append(np.asarray(part.faces) + offset)
+                triangles.append(np.ravel(part.faces) + offset)
             offset += len(part.vertices)
-        self.shape = Shape(np.concatenate(points), np.concatenate(triangles) if triangles else None)
+        corners = np.concatenate(triangles)
+        self.shape = polygon_mesh(np.concatenate(points), corners, np.full(len(corners) // 3, 3))
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
         matrix = motion.matrix()

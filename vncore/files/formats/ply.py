@@ -132,7 +132,9 @@ class PlyFile:
             records, lists, end = (_read_ascii if self._is_ascii else _read_binary)(element, self._data, start)
             if element.name == "vertex":
                 self._element, self._vertices, self._span = element, records, (start, end)
-            elif element.name == "face":
+            elif element.name == "face" and element.count:
+                if not element.corner_list:
+                    raise InputError("its faces have no vertex_indices list")
                 polygons, fields = lists, record_fields(records)
             start = end
         mesh = polygon_mesh(record_points(self._vertices), *polygons)
