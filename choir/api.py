@@ -1,7 +1,7 @@
 """Turn shapes upright from Python."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -71,4 +71,4 @@ def load(name_or_path: str | Path | None = None, device: str | torch.device = "c
     """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
     from choir.weights import load_orienter
 
-    return OrientModel(load_orienter(name_or_path), device)
+    return OrientModel(cast(Orienter, load_orienter(name_or_path)), device)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import torch
@@ -140,4 +140,4 @@ def load(name_or_path: str | Path | None = None, device: str | torch.device = "c
     """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
     from rist.weights import load_matcher
 
-    return MatchModel(load_matcher(name_or_path), device)
+    return MatchModel(cast(Matcher, load_matcher(name_or_path)), device)

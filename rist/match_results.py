@@ -40,7 +40,7 @@ class MatchResults:
         self._sources = [model.encode(shape) for shape in shapes]
         self._source = self._sources[0]
         self._labels = [source.prepared.labels(values) for source, values in zip(self._sources, labels, strict=False)]
-        self._label_names = np.unique(np.concatenate(self._labels or [[]]))
+        self._label_names = np.unique(np.concatenate(self._labels or [np.empty(0)]))
 
     def _match_colors(self, source_positions: np.ndarray) -> np.ndarray:
         source, prepared = self._source, self._source.prepared

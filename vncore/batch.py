@@ -101,12 +101,12 @@ class Batch:
                     print(f"error: {printable(message)}", file=sys.stderr)
                     continue
                 done.append({"input": str(job.path), "outputs": files, **result})
-                if len(report.cards) < MAX_CARDS:
+                if len(done) <= MAX_CARDS:
                     report.cards.append(card)
         finally:  # After an interrupt too, the files that were written must have their record.
             if done:
                 report.notes += [f"Failed: {failure['error']}" for failure in failed]
-                if len(done) >= MAX_CARDS:
+                if len(done) > MAX_CARDS:
                     report.notes.append(f"Only the first {MAX_CARDS} shapes are shown.")
                 with self.output.staging() as folder:
                     write_json(folder / self._summary_name, {**summary, "shapes": done, "failed": failed})

@@ -37,7 +37,7 @@ class Shape:
         """`(F, 3)`: the mean of each face's triangle centres."""
         if self.triangles is None:
             return np.empty((0, 3))
-        centers = sum(self.points[corner] for corner in self.triangles.T) / np.float64(3)
+        centers = self.points[self.triangles].mean(1)
         faces = self.faces_of(np.arange(len(self.triangles)))
         return np.column_stack([np.bincount(faces, axis) for axis in centers.T]) / np.bincount(faces)[:, None]
 

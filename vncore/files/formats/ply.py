@@ -4,6 +4,7 @@ import io
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -38,9 +39,9 @@ Block = tuple[np.ndarray, tuple[np.ndarray, np.ndarray], int]
 NO_POLYGONS = (np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-def _parse_elements(header: list[str], byte_order: str) -> list[Element]:
+def _parse_elements(header: list[str], byte_order: Literal["<", ">"]) -> list[Element]:
     def dtype(name: str) -> np.dtype:
-        return np.dtype(TYPE_CODES.get(name, name)).newbyteorder(byte_order)  # type: ignore[call-overload]
+        return np.dtype(TYPE_CODES.get(name, name)).newbyteorder(byte_order)
 
     elements: list[Element] = []
     for row, line in enumerate(header):
