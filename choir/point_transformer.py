@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vncore.batch_norm import BatchNorm
-from vncore.linear import Linear
+from vncore.linear import Linear, linear
 from vncore.neighbors import Graph, gather_rows
 from vncore.rotations import gram_schmidt
 
@@ -22,9 +22,9 @@ class EdgeMLP(nn.Module):
             Linear(hidden, out_features),
         )
 
-    def finish(self, hidden: Tensor, graph: Graph) -> Tensor:
-        """From the first layer's output."""
-        return self.second(self.norm(hidden, graph.weights * graph.weights.shape[-1]).relu())
+    def hidden(self, products: Tensor, graph: Graph) -> Tensor:
+        """The second layer's input, from the first layer's output."""
+        return self.norm(products, graph.weights * graph.weights.shape[-1]).relu()
 
 
 class AttentionBlock(nn.Module):
@@ -40,13 +40,23 @@ class AttentionBlock(nn.Module):
 
     def forward(self, features: Tensor, offsets: Tensor, graph: Graph) -> Tensor:
         query, key, value = self.query_key_value(self.enter(features)).chunk(3, dim=-1)
-        position = self.position.finish(self.position.first(offsets), graph)
-        relation = gather_rows(key, graph.indices) - query[:, :, None] + position
-        logits = self.attention.finish(self.attention.first(relation), graph)
+        # The position encoding is linear in its three hidden numbers, so it is never widened on the edges.
+        hidden = self.position.hidden(self.position.first(offsets), graph)
+        widen, narrow = self.position.second, self.attention.first
+        relation = (
+            gather_rows(linear(key, narrow.weight), graph.indices)
+            + narrow(widen.bias - query)[:, :, None]
+            + linear(hidden, narrow.weight @ widen.weight)
+        )
+        logits = self.attention.second(self.attention.hidden(relation, graph))
         # The graph's weights fade the farthest neighbour out of the attention too.
         attention = (logits + graph.weights.log()[..., None]).softmax(2)
-        values = (gather_rows(value, graph.indices) + position).unflatten(-1, (SHARED_CHANNELS, -1))
-        return (features + self.leave((values * attention[..., None, :]).sum(2).flatten(-2))).relu()
+        values = (gather_rows(value, graph.indices).unflatten(-1, (SHARED_CHANNELS, -1)) * attention[..., None, :]).sum(
+            2
+        )
+        positions = hidden.mT @ attention
+        position = (positions[:, :, None] * widen.weight.unflatten(0, (SHARED_CHANNELS, -1)).mT).sum(-2)
+        return (features + self.leave((values + position).flatten(-2) + widen.bias)).relu()
 
 
 class PointTransformer(nn.Module):

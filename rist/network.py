@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from vncore.linear import batched_linear
 from vncore.network import Network
 from vncore.protocols import Code
 
@@ -22,6 +23,5 @@ class RistNetwork(Network):
         A point's transform is linear in its local vector h, so the descriptor is h M + m, where the shape's
         [M; m] is the transform's last layer contracted with Z. The transform itself is never formed.
         """
-        joined = shapes.transpose(1, 2).flatten(2)
-        descriptors = joined[:, -1:].baddbmm(local, joined[:, :-1])
+        descriptors = batched_linear(local, shapes[:, :, :-1].mT.flatten(1, 2), shapes[:, :, -1].flatten(1))
         return self.decode(descriptors.unflatten(-1, (shapes.shape[1], -1))).transpose(1, 2)

@@ -53,17 +53,20 @@ class BatchNorm(nn.Module):
             return rows.view_as(values)
         rows = rows.to(self.weight.dtype)
         counted = rows if weights is None else rows * weights.reshape(-1, 1)
-        scale, shift = self.affine(torch.stack([counted.mean(0), (counted * rows).mean(0)]), len(rows))
+        statistics = self.statistics(torch.stack([counted.mean(0), (counted * rows).mean(0)]), len(rows))
+        scale, shift = self.affine(*statistics)
         return torch.addcmul(shift, values, scale)
 
-    def affine(self, moments: Tensor | None = None, count: int = 0) -> tuple[Tensor, Tensor]:
-        """Scale and shift, from this process's mean and mean square `(2, C)` of `count` rows, or the running ones."""
-        mean, variance = self.running_mean, self.running_var
-        if moments is not None:
-            mean, mean_square = mean_over_processes(moments)
-            variance = (mean_square - mean.square()).clamp_min(0)
-            with torch.no_grad():
-                self.running_mean.lerp_(mean, self.MOMENTUM)
-                self.running_var.lerp_(variance * (count / max(count - 1, 1)), self.MOMENTUM)
+    def statistics(self, moments: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """The batch's mean and variance, from this process's mean and mean square `(2, C)` of `count` rows."""
+        mean, mean_square = mean_over_processes(moments)
+        mean, variance = mean.to(self.weight.dtype), (mean_square - mean.square()).clamp_min(0).to(self.weight.dtype)
+        with torch.no_grad():
+            self.running_mean.lerp_(mean, self.MOMENTUM)
+            self.running_var.lerp_(variance * (count / max(count - 1, 1)), self.MOMENTUM)
+        return mean, variance
+
+    def affine(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        """The scale and shift that normalise values with these statistics."""
         scale = self.weight * (variance + self.EPSILON).rsqrt()
         return scale, self.bias - mean * scale

@@ -1,9 +1,8 @@
 """Distances between clouds `(B, N, 3)`, with gradients for both."""
 
-import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from vncore.assignment import assignment
 from vncore.neighbors import gather_rows, nearest_point
 from vncore.precision import full_precision
 
@@ -26,14 +25,11 @@ def chamfer_distance(first: Tensor, second: Tensor, squared: bool = True) -> Ten
 
 @full_precision
 def earth_movers_distance(first: Tensor, second: Tensor, squared: bool = False) -> Tensor:
-    """`(B,)`: the mean distance between the points of two clouds of one size, paired one to one at least cost."""
+    """`(B,)`: the mean distance between the points of two clouds of one size, paired one to one at least cost.
+
+    The pairing is exact for small clouds on the CPU, and otherwise an auction's, which costs a little more.
+    """
     if first.shape != second.shape:
         raise ValueError(f"EMD needs clouds of one shape, got {tuple(first.shape)} and {tuple(second.shape)}")
-    return _mean_distance(first, gather_rows(second, _assignment(first, second, squared)), squared)
-
-
-@torch.compiler.disable
-@torch.no_grad()
-def _assignment(first: Tensor, second: Tensor, squared: bool) -> Tensor:
-    costs = torch.cdist(first, second).pow(1 + squared).nan_to_num(0, 0, 0).cpu().numpy()
-    return torch.stack([torch.from_numpy(linear_sum_assignment(cost)[1]) for cost in costs]).to(first.device)
+    partners = assignment(first.detach(), second.detach(), squared)
+    return _mean_distance(first, gather_rows(second, partners), squared)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from vncore.activation.edges import Edges
 from vncore.layers import VNBlock
 from vncore.linear import linear
-from vncore.neighbors import Graph, gather_rows, neighbor_graph
+from vncore.neighbors import Graph, flat_rows, gather_rows, neighbor_graph
 from vncore.precision import full_precision
 
 
@@ -30,16 +31,18 @@ class VNEdgeConv(nn.Module):
 
     @full_precision
     def forward(self, features: Tensor, graph: Graph) -> Tensor:
+        weight, shares = self.block.linear.weight, graph.weights.flatten(0, 1).to(features.dtype)
         if self.cross:
+            # The cross product does not split into a part for each end. This is a first layer, so its input is narrow.
             others = gather_rows(features, graph.indices)
             centers = features[:, :, None].expand_as(others)
-            edges = torch.cat([others - centers, centers, torch.linalg.cross(others, centers, dim=-2)], dim=-1)
-            products = self.block.linear(edges)
+            inputs = torch.cat([others - centers, centers, torch.linalg.cross(others, centers, dim=-2)], dim=-1)
+            edges = Edges(inputs=inputs.flatten(0, 1), weight=weight, shares=shares)
         else:
-            others, centers = edge_products(features, self.block.linear.weight)
-            products = gather_rows(others, graph.indices) + centers[:, :, None]
-        edges = self.block.activate(products, graph.weights * graph.weights.shape[-1])
-        return (edges * graph.weights[..., None, None]).sum(2)
+            others, centers = edge_products(features.flatten(0, 1), weight)
+            indices = flat_rows(graph.indices, features.shape[1]).flatten(0, 1)
+            edges = Edges(centers, others, indices=indices, shares=shares)
+        return self.block.activate_edges(edges).unflatten(0, features.shape[:2])
 
 
 class VNDGCNN(nn.Module):

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from vncore.activation import activate_edges
+from vncore.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
 from vncore.batch_norm import BatchNorm
 from vncore.linear import Linear, linear
 from vncore.precision import full_precision
 
-EPSILON = 1e-6
-NEGATIVE_SLOPE = 0.2
+_BLOCKWISE_SIZE = 1 << 16
 
 
 def dot(first: Tensor, second: Tensor) -> Tensor:
@@ -50,9 +51,9 @@ class VNBatchNorm(nn.Module):
         super().__init__()
         self.lengths = BatchNorm(channels)
 
-    def forward(self, vectors: Tensor, weights: Tensor | None = None) -> Tensor:
+    def forward(self, vectors: Tensor) -> Tensor:
         lengths = length(vectors)
-        return vectors * (self.lengths(lengths, weights) / lengths)
+        return vectors * (self.lengths(lengths) / lengths)
 
 
 class VNBlock(nn.Module):
@@ -66,10 +67,17 @@ class VNBlock(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.activate(self.linear(features))
 
-    def activate(self, products: Tensor, weights: Tensor | None = None) -> Tensor:
+    @full_precision
+    def activate(self, products: Tensor) -> Tensor:
         """Finish the block from its linear layer's output."""
+        if products.is_cpu and products.numel() >= _BLOCKWISE_SIZE and not torch.compiler.is_compiling():
+            return self.activate_edges(Edges(centers=products.flatten(0, -3))).view(*products.shape[:-1], -1)
         vectors, directions = products.chunk(2, dim=-1)
-        return vector_relu(self.norm(vectors, weights) if self.norm else vectors, directions)
+        return vector_relu(self.norm(vectors) if self.norm else vectors, directions)
+
+    def activate_edges(self, edges: Edges) -> Tensor:
+        """Finish the block on each edge, and take each point's weighted mean: `(R, 3, C)`."""
+        return activate_edges(edges, self.norm.lengths if self.norm else None)
 
 
 class VNInvariant(nn.Module):

@@ -1,4 +1,4 @@
-"""The matrix product that every network uses."""
+"""The matrix products that every network uses."""
 
 import torch
 import torch.nn.functional as F
@@ -6,24 +6,40 @@ from torch import Tensor, nn
 
 # oneDNN's float32 products run at over twice the speed of MKL's on AMD processors, and need a large input to pay off.
 _ONEDNN_WORK = 1 << 22
+_ONEDNN_ROWS = 32
 _HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def _suits_onednn(rows: Tensor, out_features: int) -> bool:
+    return (
+        rows.is_cpu
+        and rows.dtype == torch.float32
+        and rows.numel() * out_features >= _ONEDNN_WORK
+        and rows.numel() >= _ONEDNN_ROWS * rows.shape[-1]
+        and _HAS_ONEDNN
+        and not torch.is_autocast_enabled("cpu")
+        and not torch.compiler.is_compiling()
+    )
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster route on the CPU."""
-    if (
-        rows.is_cpu
-        and rows.dtype == torch.float32
-        and rows.numel() * len(weight) >= _ONEDNN_WORK
-        and _HAS_ONEDNN
-        and not torch.is_autocast_enabled("cpu")
-        and not torch.compiler.is_compiling()
-    ):
-        # A dilated 1 x 1 convolution is the public way to oneDNN, at any thread count, with gradients.
-        image = rows.reshape(1, -1, 1, rows.shape[-1]).permute(0, 3, 1, 2)
-        products = F.conv2d(image, weight[..., None, None], bias, dilation=2)
-        return products.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], -1)
-    return F.linear(rows, weight, bias)
+    if not _suits_onednn(rows, len(weight)):
+        return F.linear(rows, weight, bias)
+    # A dilated 1 x 1 convolution is the public way to oneDNN, at any thread count, with gradients.
+    # torch keeps a single small image from it, so an even number of rows is given as two.
+    images = rows.reshape(2 - rows.shape[:-1].numel() % 2, -1, 1, rows.shape[-1]).permute(0, 3, 1, 2)
+    products = F.conv2d(images, weight[..., None, None], bias, dilation=2)
+    return products.permute(0, 2, 3, 1).reshape(*rows.shape[:-1], -1)
+
+
+def batched_linear(rows: Tensor, weights: Tensor, biases: Tensor | None = None) -> Tensor:
+    """`(B, N, O)` from `(B, N, I)`, with a weight `(B, O, I)` and a bias `(B, O)` for each of the B."""
+    if len(rows) and _suits_onednn(rows[0], weights.shape[1]):
+        each = zip(rows, weights, [None] * len(rows) if biases is None else biases, strict=True)
+        products = [linear(*arguments) for arguments in each]
+        return torch.stack(products) if len(products) > 1 else products[0][None]
+    return rows @ weights.mT if biases is None else biases[:, None].baddbmm(rows, weights.mT)
 
 
 class Linear(nn.Linear):

@@ -43,7 +43,8 @@ def loss_terms(loss: ReconstructionLoss, network: Rist, batch: Batch) -> dict[st
     own, crossed = clouds[:, 0], clouds[:, 1:].flatten(0, 1)
     terms = {
         "mse": loss.mse * F.mse_loss(own, points),
-        "cross_chamfer": loss.cross_chamfer * chamfer_distance(crossed, points[partners.flatten()], loss.squared).mean(),
+        "cross_chamfer": loss.cross_chamfer
+        * chamfer_distance(crossed, points[partners.flatten()], loss.squared).mean(),
     }
     if loss.emd:
         terms["emd"] = loss.emd * earth_movers_distance(own, points).mean()

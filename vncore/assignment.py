@@ -1,0 +1,93 @@
+"""One-to-one pairings of two clouds at least cost: exact for small clouds, and otherwise by Bertsekas's auction."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from vncore import kernels
+from vncore.opaque import opaque
+from vncore.search import distance_blocks, nearest_rows, smallest
+
+EXACT_POINTS = 512
+OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
+_INCREMENT = 0.2
+"""The least that a bid adds to a price, in Chamfer distances of the two clouds."""
+
+
+@opaque(lambda first, second, squared: first.new_empty(first.shape[:2], dtype=torch.long))
+def assignment(first: Tensor, second: Tensor, squared: bool) -> Tensor:
+    """A permutation `(B, N)` of the rows of `second` that brings them close to those of `first`."""
+    first, second = first.nan_to_num(0, 0, 0), second.nan_to_num(0, 0, 0)
+    if not first.is_cpu or first.shape[1] > EXACT_POINTS:
+        return auction(first, second, squared)
+    from scipy.optimize import linear_sum_assignment
+
+    costs = torch.cdist(first.double(), second.double()).pow(1 + squared).numpy()
+    return torch.stack([torch.from_numpy(linear_sum_assignment(cost)[1]) for cost in costs])
+
+
+def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:
+    """The points of `first` bid for those of `second`, for a fixed number of rounds, so that a GPU is never waited for.
+
+    An offer is an int64: the bits of a float32 price, then the bidder's row + 1. So the highest offer is a maximum.
+    """
+    center = second.mean(1, keepdim=True)
+    bidders, items = (first - center).float(), (second - center).float()
+    to_items, to_bidders = (
+        nearest_rows(*clouds, 1)[1][..., 0] ** (1 if squared else 0.5)
+        for clouds in ((bidders, items), (items, bidders))
+    )
+    increments = _INCREMENT * (to_items.mean(1) + to_bidders.mean(1)) + 1e-12
+    # Remote items start cheap. Otherwise a collapsed cloud would bid for the same few items in every round.
+    offers = _price_bits(to_bidders.amax(1, keepdim=True) - to_bidders)
+    choices = torch.zeros_like(offers)
+    bid = _bid
+    if kernels.usable(bidders):
+        from vncore.kernels.auction import bid
+
+    for number in range(OPEN_ROUNDS + CLOSING_ROUNDS):
+        if number == OPEN_ROUNDS:
+            # From here on, what is taken is out of reach, and the rest is shared out afresh.
+            owners = _owners(offers)
+            offers = _price_bits(torch.where(owners < 0, 0.0, torch.inf).float()) + owners + 1
+        offers = bid(bidders, items, offers, choices, increments, squared)
+    # The last few bidders take the last few items, in row order.
+    waiting = _waiting(offers, choices)
+    free_first = (_owners(offers) >= 0).byte().argsort(dim=1, stable=True)
+    return torch.where(waiting, free_first.gather(1, (waiting.cumsum(1) - 1).clamp_min(0)), choices)
+
+
+def _price_bits(prices: Tensor) -> Tensor:
+    return prices.abs().view(torch.int32).long() << 32
+
+
+def _owners(offers: Tensor) -> Tensor:
+    return (offers & 0xFFFFFFFF) - 1
+
+
+def _waiting(offers: Tensor, choices: Tensor) -> Tensor:
+    return _owners(offers).gather(1, choices) != torch.arange(choices.shape[1], device=choices.device)
+
+
+def _bid(bidders: Tensor, items: Tensor, offers: Tensor, choices: Tensor, increments: Tensor, squared: bool) -> Tensor:
+    """The offers after one round. Each waiting bidder outbids for its best item, and writes it into `choices`."""
+    prices, offers = (offers >> 32).int().view(torch.float32), offers.clone()
+    for cloud, waiting in enumerate(_waiting(offers, choices)):
+        rows = waiting.nonzero()[:, 0]
+        if not len(rows):
+            continue
+        # Items out of reach need no distances.
+        columns = prices[cloud].isfinite().nonzero()[:, 0]
+        if not len(columns):
+            continue
+        asked = prices[cloud, columns]
+        for (_, part), block in distance_blocks(bidders[cloud, rows][None], items[cloud, columns][None]):
+            costs = block[0] if squared else block[0].abs_().sqrt_()
+            costs += F.pad(asked, (0, costs.shape[1] - len(asked)))
+            best, chosen = smallest(costs, 1)
+            margins = costs.scatter_(1, chosen, torch.inf).amin(1) - best[:, 0]
+            chosen = chosen[:, 0].clamp_max(len(columns) - 1)
+            bids = _price_bits(asked[chosen] + margins.float() + increments[cloud]) + rows[part] + 1
+            offers[cloud].scatter_reduce_(0, columns[chosen], bids, "amax")
+            choices[cloud, rows[part]] = columns[chosen]
+    return offers

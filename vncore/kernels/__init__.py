@@ -1,0 +1,26 @@
+"""Triton kernels. Their modules import Triton, so callers import them only once `usable` has said yes."""
+
+import functools
+import os
+
+import torch
+from torch import Tensor
+
+
+@functools.cache
+def triton_works() -> bool:
+    """Whether Triton is installed, and finds the GPU driver, the C compiler and Python's headers."""
+    try:
+        from triton.runtime import driver
+
+        driver.active.get_current_target()
+    except Exception:  # each missing piece raises an error of another kind
+        return False
+    return True
+
+
+def usable(values: Tensor) -> bool:
+    """Whether a kernel should take `values`. Setting `VNCORE_KERNELS=0` turns the kernels off."""
+    if values.dtype != torch.float32 or os.environ.get("VNCORE_KERNELS") == "0":
+        return False
+    return os.environ.get("TRITON_INTERPRET") == "1" or (values.is_cuda and triton_works())

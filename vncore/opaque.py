@@ -1,0 +1,33 @@
+"""Operators that `torch.compile` calls as they are, without breaking its graph."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def opaque(outputs: Callable[..., Any]) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """For a function without gradients. From the same arguments, `outputs` makes empty tensors like its results."""
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        @functools.wraps(function)
+        def plain(*args: Any) -> Result:
+            values = args[0] if isinstance(args[0], list) else args
+            device = next(value.device for value in values if isinstance(value, torch.Tensor))
+            with torch.no_grad(), torch.autocast(device.type, enabled=False):
+                return function(*args)  # type: ignore[call-arg]
+
+        operator = torch.library.custom_op(f"vncore::{function.__name__.strip('_')}", plain, mutates_args=())
+        operator.register_fake(outputs)
+
+        def call(*args: Any) -> Result:
+            # Outside the compiler the operator would only add overhead, and the second it takes to import Dynamo.
+            return operator(*args) if torch.compiler.is_compiling() else plain(*args)
+
+        return call  # type: ignore[return-value]
+
+    return decorate
