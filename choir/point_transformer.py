@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from vncore.batch_norm import BatchNorm
-from vncore.linear import Linear, linear
+from vncore.linear import Linear, linear, small_products
 from vncore.neighbors import Graph, gather_rows
 from vncore.rotations import gram_schmidt
 
@@ -51,12 +51,17 @@ class AttentionBlock(nn.Module):
         logits = self.attention.second(self.attention.hidden(relation, graph))
         # The graph's weights fade the farthest neighbour out of the attention too.
         attention = (logits + graph.weights.log()[..., None]).softmax(2)
-        values = (gather_rows(value, graph.indices).unflatten(-1, (SHARED_CHANNELS, -1)) * attention[..., None, :]).sum(
-            2
-        )
-        positions = hidden.mT @ attention
-        position = (positions[:, :, None] * widen.weight.unflatten(0, (SHARED_CHANNELS, -1)).mT).sum(-2)
-        return (features + self.leave((values + position).flatten(-2) + widen.bias)).relu()
+        spread = widen.weight.unflatten(0, (SHARED_CHANNELS, -1)).mT.diag_embed().transpose(1, 2)
+        position = linear(small_products(hidden.mT, attention).flatten(-2), spread.flatten(2).flatten(0, 1), widen.bias)
+        return (features + self.leave(_attend(attention, gather_rows(value, graph.indices)) + position)).relu()
+
+
+def _attend(attention: Tensor, values: Tensor) -> Tensor:
+    """The sum over neighbours of `values` `(B, N, k, 8 G)`, channel c weighted by `attention[..., c % G]`."""
+    if values.is_cpu and not torch.compiler.is_compiling():
+        # All G weights on every channel: more arithmetic, but it vectorises and makes no tensor as large as `values`.
+        return (attention.mT @ values).unflatten(-1, (SHARED_CHANNELS, -1)).diagonal(dim1=-3, dim2=-1).flatten(-2)
+    return (values.unflatten(-1, (SHARED_CHANNELS, -1)) * attention[..., None, :]).sum(2).flatten(-2)
 
 
 class PointTransformer(nn.Module):

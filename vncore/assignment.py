@@ -32,7 +32,8 @@ def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     An offer is an int64: the bits of a float32 price, then the bidder's row + 1. So the highest offer is a maximum.
     """
     center = second.mean(1, keepdim=True)
-    bidders, items = (first - center).float(), (second - center).float()
+    # Stored axis by axis, as the kernels read them.
+    bidders, items = ((points - center).float().mT.contiguous().mT for points in (first, second))
     to_items, to_bidders = (
         nearest_rows(*clouds, 1)[1][..., 0] ** (1 if squared else 0.5)
         for clouds in ((bidders, items), (items, bidders))

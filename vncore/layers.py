@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from vncore.activation import activate_edges
 from vncore.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
 from vncore.batch_norm import BatchNorm
-from vncore.linear import Linear, linear
+from vncore.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
 _BLOCKWISE_SIZE = 1 << 16
@@ -103,6 +103,6 @@ class VNInvariant(nn.Module):
         products = linear(features, own_weight) + linear(global_feature, global_weight)[:, None]
         frame = self.frame(self.first.activate(products))
         own_weight, global_weight = self.output.weight.unflatten(1, (3, -1)).split(self.widths, dim=2)
-        own = linear((frame.mT @ features).flatten(-2), own_weight.flatten(1), self.output.bias)
+        own = linear(small_products(frame.mT, features).flatten(-2), own_weight.flatten(1), self.output.bias)
         shared = torch.einsum("bxg,ofg->bxfo", global_feature, global_weight).flatten(1, 2)
         return torch.baddbmm(own, frame.flatten(-2), shared)

@@ -42,6 +42,11 @@ def batched_linear(rows: Tensor, weights: Tensor, biases: Tensor | None = None) 
     return rows @ weights.mT if biases is None else biases[:, None].baddbmm(rows, weights.mT)
 
 
+def small_products(first: Tensor, second: Tensor) -> Tensor:
+    """`first @ second` for a tiny matrix at each point. Written out, the compiler fuses it with what surrounds it."""
+    return (first[..., None] * second[..., None, :, :]).sum(-2) if torch.compiler.is_compiling() else first @ second
+
+
 class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)

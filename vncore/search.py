@@ -13,7 +13,7 @@ from vncore.opaque import opaque
 
 _CPU_BLOCK = 1 << 19
 _GPU_BLOCK = 1 << 25
-_TREE_POINTS = 6000
+_TREE_POINTS = 4096
 _KERNEL_NEIGHBORS = 128
 _LINE = 16
 

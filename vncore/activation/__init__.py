@@ -54,7 +54,8 @@ class _Activation(torch.autograd.Function):
 
 def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
     suited = edges.others is not None or (edges.inputs is not None and edges.inputs.shape[-1] <= _KERNEL_INPUTS)
-    if suited and not of_inputs and kernels.usable(edges.leading):
+    # Atomic adds come in any order.
+    if suited and not of_inputs and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges.leading):
         from vncore.kernels import activation
 
         return activation

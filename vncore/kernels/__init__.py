@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 
 import torch
 from torch import Tensor
@@ -10,6 +11,9 @@ from torch import Tensor
 @functools.cache
 def triton_works() -> bool:
     """Whether Triton is installed, and finds the GPU driver, the C compiler and Python's headers."""
+    # Triton's cache could hide a missing compiler until a later build.
+    if not any(shutil.which(name) for name in (os.environ.get("CC", "gcc"), "clang")):
+        return False
     try:
         from triton.runtime import driver
 

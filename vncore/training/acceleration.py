@@ -1,20 +1,18 @@
 """Settings that make a training process fast."""
 
 import ctypes
-import importlib.util
-import os
 import platform
-import shutil
 from typing import Any
 
 import torch
+
+from vncore import kernels
 
 
 def fused(function: Any, device: torch.device, wanted: bool | None = None) -> Any:
     """`function` under `torch.compile`, if `wanted`; by default on a GPU with Triton and the C compiler it needs."""
     if wanted is None:
-        has_compiler = any(shutil.which(name) for name in (os.environ.get("CC", "gcc"), "clang"))
-        wanted = device.type == "cuda" and has_compiler and importlib.util.find_spec("triton") is not None
+        wanted = device.type == "cuda" and kernels.triton_works()
     return torch.compile(function, dynamic=False) if wanted else function
 
 
