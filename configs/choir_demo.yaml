@@ -1,5 +1,5 @@
 # What a bare `choir fit` runs: generated airplanes, no download, and under three minutes on two cores.
-extends: choir_cpu
+extends: choir_airplane
 data:
   dataset: generated
 trainer:

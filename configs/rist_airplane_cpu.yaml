@@ -28,6 +28,6 @@ data:
   steps_per_epoch: 500
   val_shapes: 100
 trainer:
-  max_epochs: 12
+  max_epochs: 8
   gradient_clip_val: 10.0
   log_every_n_steps: 50

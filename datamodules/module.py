@@ -133,7 +133,7 @@ class ShapeDataModule(LightningDataModule):
             self.seed,
         )
         steps = self.steps_per_epoch or max(1, len(shapes) // (self.batch_size * processes))
-        return self._loader(batches, StepSampler(steps, rank))
+        return self._loader(batches, StepSampler(steps, rank, self.trainer.current_epoch if self.trainer else 0))
 
     def val_dataloader(self) -> DataLoader:
         return self._loader(self._evaluation_batches("val"))

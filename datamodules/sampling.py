@@ -28,8 +28,8 @@ def partners_within(groups: Tensor, count: int) -> Tensor:
 class StepSampler(Sampler[tuple[int, int, int]]):
     """Yields the key (epoch, rank, step) of each training batch."""
 
-    def __init__(self, steps: int, rank: int) -> None:
-        self.steps, self.rank, self.epoch = steps, rank, 0
+    def __init__(self, steps: int, rank: int, epoch: int) -> None:
+        self.steps, self.rank, self.epoch = steps, rank, epoch
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -38,9 +38,7 @@ class StepSampler(Sampler[tuple[int, int, int]]):
         return self.steps
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
-        # Read lazily: on resuming, Lightning makes the iterator before it sets the epoch.
-        for step in range(self.steps):
-            yield self.epoch, self.rank, step
+        return ((self.epoch, self.rank, step) for step in range(self.steps))
 
 
 class TrainingBatches(Dataset[Batch]):

@@ -27,7 +27,7 @@ class ContextBlock(nn.Module):
 
 
 class CanonicalEncoder(nn.Module):
-    """From positions `(B, N, 3)` and descriptors to local vectors `(B, N, H)` and the shape's matrix `(B, H + 1, D)`."""
+    """From positions and descriptors to local vectors `(B, N, H)` and the shape's matrix `(B, H + 1, D)`."""
 
     def __init__(self, width: int, hidden: int, channels: int, descriptor_channels: int) -> None:
         super().__init__()

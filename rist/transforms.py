@@ -38,9 +38,11 @@ class LocalShapeTransform(nn.Module):
 
     def embed(self, local: Tensor) -> Tensor:
         """Vectors `(..., H + 1)` with the dot products of the transforms themselves."""
-        rows = self.weight.flatten(1).double()
-        values, vectors = torch.linalg.eigh(rows @ rows.T)
-        return F.pad(local, (0, 1), value=1) @ (vectors * values.clamp_min(0).sqrt()).to(local.dtype)
+        rows = self.weight.flatten(1)
+        gram = linear(rows, rows).double()
+        # The rows need not be independent, so the factorisation gets a ridge of the size of their rounding.
+        gram.diagonal().add_(torch.finfo(rows.dtype).eps * gram.trace())
+        return linear(F.pad(local, (0, 1), value=1), torch.linalg.cholesky(gram).T.to(local.dtype))
 
 
 class Frames(nn.Module):

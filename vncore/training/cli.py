@@ -37,6 +37,8 @@ TRAINER_DEFAULTS = {
     "enable_model_summary": False,
     "log_every_n_steps": 10,
     "max_epochs": 10,
+    # Lightning starts the loader before it restores the epoch, so a resumed run would repeat the first epoch's batches.
+    "reload_dataloaders_every_n_epochs": 1,
 }
 # These describe the machine or one command, so a checkpoint does not hand them on.
 _NOT_INHERITED = ("ckpt_path", "init_from", "weights_only", "verbose", "return_predictions")
@@ -47,6 +49,9 @@ _QUIET_WARNINGS = (
     "args parameter",
     "in eval mode",
     "Be aware",
+    "instantiate_classes",
+    "JsonargparseDeprecationWarning",
+    "dirpath has changed",
     "smaller than the logging interval",
 )
 
@@ -62,11 +67,11 @@ class TrainingCLI(LightningCLI):
 
     def __init__(self, args: list[str]) -> None:
         self.program = self.module_class.program
-        self.run_name = self.program
+        self.run_name, self.command = self.program, args[0]
         keep_freed_memory()
         logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(_is_not_advertisement)
         for text in _QUIET_WARNINGS:
-            warnings.filterwarnings("ignore", f".*{text}")
+            warnings.filterwarnings("ignore", f"(?s).*{text}")
         options = {"exit_on_error": False}
         try:
             super().__init__(
@@ -75,13 +80,17 @@ class TrainingCLI(LightningCLI):
                 save_config_callback=None,
                 trainer_defaults=TRAINER_DEFAULTS,
                 seed_everything_default=0,
-                parser_kwargs={"prog": self.program, **options, **{name: dict(options) for name in self.subcommands()}},
+                parser_kwargs={"prog": self.program, **options, self.command: dict(options)},
                 args=self._expanded(args),
                 auto_configure_optimizers=False,
                 load_from_checkpoint_support=False,
             )
         except (argparse.ArgumentError, MisconfigurationException) as error:
             raise InputError(_one_line(error)) from error
+
+    def subcommands(self) -> dict[str, set[str]]:  # type: ignore[override]
+        """Building a parser is slow, so only the one that is called is built."""
+        return {self.command: LightningCLI.subcommands()[self.command]}
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         for key, scorer in self.scorer_classes:

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
-from torchmetrics import MeanMetric
 
 from vncore import checkpoints
 from vncore.batches import Batch
@@ -44,7 +43,6 @@ class Learner(LightningModule):
         self.network: Any = network
         self.loss, self.optimization, self.wants_compile = loss, optimization, compile
         self.run_config: dict[str, Any] = {}
-        self.validation_loss = MeanMetric(nan_strategy="disable").set_dtype(torch.float64)
         self.loss_terms: Any = loss
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -67,17 +65,20 @@ class Learner(LightningModule):
             self.log_dict({f"train/{name}": value for name, value in terms.items()})
         return total
 
+    def on_validation_epoch_start(self) -> None:
+        self.loss_and_count = torch.zeros(2, dtype=torch.float64, device=self.device)
+
     def validation_step(self, batch: Batch, batch_idx: int) -> None:
         # Every process is given every batch, and takes its share.
         if self.loss is not None and batch_idx % self.trainer.world_size == self.global_rank:
             sparse = self.trainer.datamodule.at_training_size(batch)  # type: ignore[attr-defined]
-            self.validation_loss.update(sum(self.loss(self.network, sparse).values()), len(batch["points"]))
+            self.loss_and_count[0] += sum(self.loss(self.network, sparse).values()) * len(batch["points"])
+            self.loss_and_count[1] += len(batch["points"])
 
     def on_validation_epoch_end(self) -> None:
         if self.loss is not None:
-            self.validation_loss.update(0.0, 0.0)
-            self.log("val/loss", self.validation_loss.compute().float(), sync_dist=True, reduce_fx="max")
-            self.validation_loss.reset()
+            total, count = self.trainer.strategy.reduce(self.loss_and_count, reduce_op="sum")
+            self.log("val/loss", (total / count).float(), sync_dist=True, reduce_fx="max")
 
     def test_step(self, batch: Batch, batch_idx: int) -> None:
         """The callbacks score the batch."""

@@ -31,7 +31,9 @@ class BestCheckpoint(ModelCheckpoint):
     """Keeps `best.ckpt`, by `monitor`, or else by the first score that the data's labels allow, or by `val/loss`."""
 
     def __init__(self, folder: Path, monitor: str | None) -> None:
-        super().__init__(folder, "best", monitor or "val/loss", enable_version_counter=False)
+        super().__init__(
+            folder, "best", monitor or "val/loss", enable_version_counter=False, save_on_train_epoch_end=False
+        )
         self.chosen = monitor
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:

@@ -1,4 +1,4 @@
-# A small network of the paper's design, for two CPU cores.
+# A small network of the paper's design, which trains in minutes on two CPU cores.
 model:
   network:
     class_path: Choir
@@ -19,8 +19,9 @@ data:
   group_size: 8
   partners: 7
   steps_per_epoch: 250
+  val_shapes: 200
 trainer:
-  max_epochs: 8
-  check_val_every_n_epoch: 2
+  max_epochs: 6
+  check_val_every_n_epoch: 3
   gradient_clip_val: 2.0
   log_every_n_steps: 50

@@ -1,0 +1,12 @@
+extends: models/choir_all
+init_from: all
+model:
+  optimization: {learning_rate: 0.0015}
+data:
+  categories: [guitar]
+  steps_per_epoch: 1000
+  # A guitar is not its own mirror image.
+  augmentation: {mirror: false}
+trainer:
+  max_epochs: 1
+  check_val_every_n_epoch: 1

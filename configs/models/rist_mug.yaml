@@ -1,0 +1,12 @@
+extends: models/rist_all
+init_from: all
+model:
+  network:
+    init_args: {orienter: mug}
+  optimization: {learning_rate: 0.001}
+data:
+  categories: [mug]
+  steps_per_epoch: 400
+trainer:
+  max_epochs: 1
+  check_val_every_n_epoch: 1

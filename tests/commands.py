@@ -1,0 +1,65 @@
+"""Running the real commands in tests."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import choir.__main__
+import rist.__main__
+
+MAINS = {"rist": rist.__main__.main, "choir": choir.__main__.main}
+BRIEF = [
+    "--data.steps_per_epoch=2",
+    "--data.batch_size=4",
+    "--data.num_points=64",
+    "--data.val_shapes=2",
+    "--trainer.max_epochs=1",
+    "--trainer.check_val_every_n_epoch=1",
+    "--trainer.accelerator=cpu",
+]
+TINY_RIST = ["--config=rist_airplane_cpu", *BRIEF]
+TINY_CHOIR = ["--config=choir_airplane", *BRIEF, "--orientation.num_points=128", "--orientation.rotations=3"]
+
+
+class Commands:
+    """Runs commands whose run folders all go under `root`."""
+
+    def __init__(self, root: Path):
+        self.root = root
+
+    def args(self, *args):
+        return [*map(str, args), f"--trainer.default_root_dir={self.root}"]
+
+    def folders(self):
+        return set(self.root.iterdir()) if self.root.is_dir() else set()
+
+    def exit_code(self, program, *args):
+        return MAINS[program](self.args(*args))
+
+    def run(self, program, *args):
+        """The new run folder of a command that must succeed."""
+        before = self.folders()
+        assert self.exit_code(program, *args) == 0
+        return next(iter(self.folders() - before), None)
+
+    def spawn(self, program, *args, **options):
+        """The same in a process of its own."""
+        before = self.folders()
+        command = [sys.executable, "-m", program, *self.args(*args)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        assert result.returncode == 0, result.stderr
+        (folder,) = self.folders() - before
+        return folder
+
+
+def metrics_of(folder):
+    return json.loads((folder / "results.json").read_text())["metrics"]
+
+
+def best(folder):
+    return folder / "checkpoints" / "best.ckpt"
+
+
+def last(folder):
+    return folder / "checkpoints" / "last.ckpt"
