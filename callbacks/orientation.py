@@ -14,6 +14,7 @@ from callbacks.metrics import Consistency, Stability
 from callbacks.scorer import Category, Scorer, Scores
 from vncore.clouds import to_unit_ball
 from vncore.errors import require_positive
+from vncore.neighbors import spread_rows
 from vncore.protocols import Orienter
 from vncore.rotations import random_rotations
 
@@ -72,7 +73,7 @@ class OrientationScorer(Scorer):
         scores = {"shapes": torch.tensor(len(category)), **consistency.compute()}
         for test in ("", "_resampled", "_noisy") if self.robustness and category.split == "test" else ("",):
             stability = Stability(group).to(device)
-            for row in category.share(rows[: self.limits[category.split]], 1, "Stability"):
+            for row in category.share(spread_rows(len(rows), self.limits[category.split], device), 1, "Stability"):
                 stability.update(self._net_rotations(network, category, row, test)[None])
             scores |= {name + test: value for name, value in stability.compute().items()}
         return scores | {"stability_plus_consistency": scores["stability"] + scores["consistency"]}

@@ -10,6 +10,7 @@ from torch.utils.data import Dataset, Sampler
 
 from datamodules.shape_set import ShapeSet
 from vncore.batches import Batch
+from vncore.neighbors import spread_rows
 from vncore.rotations import random_rotations
 
 
@@ -94,7 +95,9 @@ class EvaluationBatches(Dataset[Batch]):
         self, shapes: ShapeSet, batch_size: int, partners: int, rotate: bool, seed: int, limit: int | None = None
     ) -> None:
         self.shapes, self.partners, self.rotate, self.seed = shapes, partners, rotate, seed
-        members = [np.flatnonzero(shapes.category == index)[:limit] for index in np.unique(shapes.category)]
+        members = [np.flatnonzero(shapes.category == index) for index in np.unique(shapes.category)]
+        # Data sets are often stored by sub-type, so the first few shapes would not be a fair sample.
+        members = [rows[spread_rows(len(rows), limit, torch.device("cpu")).numpy()] for rows in members]
         self.batches = [
             rows[start : start + batch_size] for rows in members for start in range(0, len(rows), batch_size)
         ]
