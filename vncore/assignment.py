@@ -1,5 +1,8 @@
 """One-to-one pairings of two clouds at least cost: exact for small clouds, and otherwise by Bertsekas's auction."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -10,6 +13,8 @@ from vncore.search import distance_blocks, nearest_rows, smallest
 
 EXACT_POINTS = 512
 OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
+_STORED_POINTS = 4096
+_ROWS_IN_CACHE = 96
 _INCREMENT = 0.2
 """The least that a bid adds to a price, in Chamfer distances of the two clouds."""
 
@@ -18,8 +23,11 @@ _INCREMENT = 0.2
 def assignment(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     """A permutation `(B, N)` of the rows of `second` that brings them close to those of `first`."""
     first, second = first.nan_to_num(0, 0, 0), second.nan_to_num(0, 0, 0)
-    if not first.is_cpu or first.shape[1] > EXACT_POINTS:
+    if not first.is_cpu:
         return auction(first, second, squared)
+    if first.shape[1] > EXACT_POINTS:
+        # One cloud at a time, so that its cost matrix stays in the cache.
+        return torch.cat([auction(*pair, squared) for pair in zip(first.split(1), second.split(1), strict=True)])
     from scipy.optimize import linear_sum_assignment
 
     costs = torch.cdist(first.double(), second.double()).pow(1 + squared).numpy()
@@ -42,9 +50,13 @@ def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     # Remote items start cheap. Otherwise a collapsed cloud would bid for the same few items in every round.
     offers = _price_bits(to_bidders.amax(1, keepdim=True) - to_bidders)
     choices = torch.zeros_like(offers)
-    bid = _bid
+    bid: Callable[..., Tensor] = _bid
     if kernels.usable(bidders):
-        from vncore.kernels.auction import bid
+        from vncore.kernels import auction as kernel
+
+        bid = kernel.bid
+    elif len(first) == 1 and first.shape[1] <= _STORED_POINTS:
+        bid = partial(_bid, matrix=torch.cat(list(_cost_blocks(bidders[0], items[0], squared))))
 
     for number in range(OPEN_ROUNDS + CLOSING_ROUNDS):
         if number == OPEN_ROUNDS:
@@ -70,25 +82,37 @@ def _waiting(offers: Tensor, choices: Tensor) -> Tensor:
     return _owners(offers).gather(1, choices) != torch.arange(choices.shape[1], device=choices.device)
 
 
-def _bid(bidders: Tensor, items: Tensor, offers: Tensor, choices: Tensor, increments: Tensor, squared: bool) -> Tensor:
+def _cost_blocks(bidders: Tensor, items: Tensor, squared: bool) -> Iterator[Tensor]:
+    """Consecutive rows of one cloud's cost matrix, with padding columns."""
+    for _, block in distance_blocks(bidders[None], items[None]):
+        yield block[0] if squared else block[0].abs_().rsqrt_().reciprocal_()  # faster than `sqrt`
+
+
+def _bid(
+    bidders: Tensor,
+    items: Tensor,
+    offers: Tensor,
+    choices: Tensor,
+    increments: Tensor,
+    squared: bool,
+    matrix: Tensor | None = None,
+) -> Tensor:
     """The offers after one round. Each waiting bidder outbids for its best item, and writes it into `choices`."""
     prices, offers = (offers >> 32).int().view(torch.float32), offers.clone()
     for cloud, waiting in enumerate(_waiting(offers, choices)):
-        rows = waiting.nonzero()[:, 0]
+        rows, asked, found = waiting.nonzero()[:, 0], prices[cloud], []
         if not len(rows):
             continue
-        # Items out of reach need no distances.
-        columns = prices[cloud].isfinite().nonzero()[:, 0]
-        if not len(columns):
-            continue
-        asked = prices[cloud, columns]
-        for (_, part), block in distance_blocks(bidders[cloud, rows][None], items[cloud, columns][None]):
-            costs = block[0] if squared else block[0].abs_().sqrt_()
-            costs += F.pad(asked, (0, costs.shape[1] - len(asked)))
+        if matrix is None:
+            blocks = _cost_blocks(bidders[cloud, rows], items[cloud], squared)
+        else:
+            blocks = (matrix.index_select(0, part) for part in rows.split(_ROWS_IN_CACHE))
+        for costs in blocks:
+            costs += F.pad(asked, (0, costs.shape[1] - len(asked)), value=torch.inf)
             best, chosen = smallest(costs, 1)
-            margins = costs.scatter_(1, chosen, torch.inf).amin(1) - best[:, 0]
-            chosen = chosen[:, 0].clamp_max(len(columns) - 1)
-            bids = _price_bits(asked[chosen] + margins.float() + increments[cloud]) + rows[part] + 1
-            offers[cloud].scatter_reduce_(0, columns[chosen], bids, "amax")
-            choices[cloud, rows[part]] = columns[chosen]
+            found.append((chosen[:, 0], costs.scatter_(1, chosen, torch.inf).amin(1) - best[:, 0]))
+        chosen, margins = map(torch.cat, zip(*found, strict=True))
+        choices[cloud, rows] = chosen.clamp_max_(len(asked) - 1)
+        bids = _price_bits(asked[chosen] + margins.float() + increments[cloud]) + rows + 1
+        offers[cloud].scatter_reduce_(0, chosen, bids, "amax")
     return offers

@@ -71,10 +71,11 @@ def length_sums(edges: Edges) -> Tensor:
     totals = floor.new_zeros(2, *floor.shape, dtype=torch.float64)
     for _, products, shares in _blocks(edges, halves=1):
         count = products.shape[-2]
-        lengths = _dot(products[:, 0], products[:, 0], floor[:count]).sqrt_()
-        counted = lengths if shares is None else lengths * shares
-        totals[0, :count] += _over_neighbors(counted)
-        totals[1, :count] += _over_neighbors(counted.mul_(lengths))
+        squares = _dot(products[:, 0], products[:, 0], floor[:count])
+        inverse_lengths = squares.rsqrt()  # twice as fast as `sqrt`
+        counted = squares if shares is None else squares.mul_(shares)
+        totals[0, :count] += _over_neighbors(inverse_lengths.mul_(counted))
+        totals[1, :count] += _over_neighbors(counted)
     return totals.sum(1)
 
 
@@ -87,15 +88,15 @@ def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
         if tiles is None:
             along.clamp_max_(0)
         else:
-            lengths = _dot(vectors, vectors, floor[:count]).sqrt_()
+            inverse_lengths = _dot(vectors, vectors, floor[:count]).rsqrt_()
             scale, shift = tiles[:, :count]
-            along *= torch.addcdiv(scale, shift, lengths).mul_(along).lt_(0)
+            along *= torch.addcmul(scale, shift, inverse_lengths).mul_(along).lt_(0)
         vectors.addcmul_(along, directions, value=-_CUT)
         if shares is not None:
             vectors *= along.copy_(shares)
         sums[0][rows] = _over_neighbors(vectors).transpose(0, 1)
         if tiles is not None:
-            sums[1][rows] = _over_neighbors(vectors.div_(lengths)).transpose(0, 1)
+            sums[1][rows] = _over_neighbors(vectors.mul_(inverse_lengths)).transpose(0, 1)
 
 
 def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> Edges:
@@ -138,8 +139,8 @@ def _block_gradient(
     else:
         scale, shift, u, v = coefficients
         squares = _dot(vectors, vectors, floor)
-        lengths = squares.sqrt()
-        gain = torch.addcdiv(scale, shift, lengths)
+        inverse_lengths = squares.rsqrt()
+        gain = torch.addcmul(scale, shift, inverse_lengths)
         against = (gain * inner).lt_(0)
     against /= _dot(directions, directions, floor)
     outer_along = _dot(directions, outer).mul_(against)
@@ -163,6 +164,6 @@ def _block_gradient(
     if coefficients is not None:
         of_gain = _dot(vectors, outer).addcmul_(outer_along, inner, value=-_CUT)
         # The gradient of L, divided by L.
-        stretch = torch.addcdiv(v, torch.addcdiv(u, of_gain.mul_(shift), squares, value=-1), lengths)
+        stretch = torch.addcmul(v, torch.addcdiv(u, of_gain.mul_(shift), squares, value=-1), inverse_lengths)
         of_vectors.addcmul_(stretch if shares is None else stretch.mul_(shares), vectors)
     return result
