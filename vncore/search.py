@@ -12,7 +12,7 @@ from vncore.linear import batched_linear
 from vncore.opaque import opaque
 
 _CPU_BLOCK = 1 << 19
-_GPU_BLOCK = 1 << 25
+_LARGEST_BLOCK = 1 << 24
 _TREE_POINTS = 4096
 _KERNEL_NEIGHBORS = 128
 _LINE = 16
@@ -34,7 +34,9 @@ def distance_blocks(queries: Tensor, references: Tensor) -> Iterator[tuple[tuple
     width = _LINE * (-(-count // _LINE) | 1)
     right = F.pad(right, (0, 0, 0, width - count))
     right[:, count:, -1] = torch.finfo(right.dtype).max / 2
-    rows = 2 * max(1, (_CPU_BLOCK if queries.is_cpu else _GPU_BLOCK) // (2 * width))
+    # Each block reads all references, so wide ones need enough rows to be worth it.
+    size = min(max(_CPU_BLOCK, 2 * right.shape[-1] * width), _LARGEST_BLOCK) if queries.is_cpu else _LARGEST_BLOCK
+    rows = 2 * max(1, size // (2 * width))
     clouds = max(1, rows // max(queries.shape[1], 1))
     for first in range(0, len(queries), clouds):
         for start in range(0, queries.shape[1], rows):
