@@ -21,6 +21,7 @@ def run_checks(interpret):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.skipif(triton.__version__.startswith("3.6"), reason="Triton 3.6's interpreter fails with NumPy 2.4")
 def test_in_the_interpreter():
     run_checks("1")
 
