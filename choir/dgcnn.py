@@ -32,7 +32,7 @@ class DGCNN(nn.Module):
         for stage in self.stages:
             first, *rest = stage.children()
             graph = neighbor_graph(levels[-1], self.neighbors, weighted=False, support=self.support)
-            others, centers = edge_products(levels[-1], first.weight)
+            others, centers = edge_products(levels[-1], first.get_parameter("weight"))
             edges = gather_rows(others, graph.indices) + centers[:, :, None]
             for layer in rest:
                 edges = layer(edges)
