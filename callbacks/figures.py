@@ -48,7 +48,7 @@ def cloud_figure(rows: list[list[Panel]]) -> Figure:
             seen = panel.points.cpu().float() @ view.T
             order = seen[:, 2].argsort()
             axes = figure.add_subplot(len(rows), columns, i * columns + j + 1, aspect="equal")
-            axes.scatter(*seen[order, :2].T.numpy(), c=panel.colors.cpu()[order].numpy(), s=4, linewidths=0)
+            axes.scatter(seen[order, 0], seen[order, 1], c=panel.colors.cpu()[order].numpy(), s=4, linewidths=0)
             axes.set(xlim=(-1.05, 1.05), ylim=(-1.05, 1.05))
             axes.set_title(panel.title, fontsize=9, parse_math=False)
             axes.set_axis_off()

@@ -108,9 +108,10 @@ def fold_symmetry(rotations: Tensor, group: Tensor) -> Tensor:
         best = (options * reference[..., None, None, :, :]).sum((-2, -1)).argmax(-1)
         return options.take_along_dim(best[..., None, None, None], dim=-3)[..., 0, :, :]
 
-    # Start from the rotation most like the others: the plain mean of a symmetric set is arbitrary.
-    likeness = torch.einsum("...kgxy,...jxy->...kgj", options, rotations.double()).amax(-2).sum(-2)
-    folded = nearest_to(rotations.double().take_along_dim(likeness.argmax(-1)[..., None, None, None], -3)[..., 0, :, :])
+    # Start from one that is like most others: the plain mean of a symmetric set is arbitrary.
+    starts = rotations[..., :16, :, :].double()
+    likeness = torch.einsum("...kgxy,...jxy->...kgj", options, starts).amax(-2).sum(-2)
+    folded = nearest_to(starts.take_along_dim(likeness.argmax(-1)[..., None, None, None], -3)[..., 0, :, :])
     for _ in range(3):
         folded = nearest_to(chordal_mean(folded))
     return folded

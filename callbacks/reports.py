@@ -89,7 +89,7 @@ class ResultsReport(Callback):
         if run := wandb_run(trainer):
             import wandb
 
-            run.log({f"{split}_results": wandb.Table(header, rows)})
+            run.log({f"{split}_results": wandb.Table([*header], rows)})
 
 
 def _logged(trainer: Trainer, split: str) -> dict[str, float]:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from choir.dgcnn import DGCNN, InvariantDGCNN, dense
-from choir.weights import resolve_orienter
+from choir.weights import frozen_orienter
 from vncore.errors import InputError, require_positive
 from vncore.linear import Linear
-from vncore.network import Frozen, Network
+from vncore.network import Network
 
 TRUNKS = {"dgcnn": DGCNN, "vn_dgcnn": InvariantDGCNN}
 
@@ -41,8 +41,8 @@ class PartSegmenter(Network):
         require_positive(
             parts=min(parts.values(), default=0), width=width, neighbors=neighbors, support_points=support_points
         )
-        self.init_args["orienter"] = resolved = None if orienter is None else resolve_orienter(orienter)
-        self.orienter = None if resolved is None else Frozen(resolved)
+        self.orienter = None if orienter is None else frozen_orienter(orienter)
+        self.init_args["orienter"] = self.orienter and self.orienter.network
         self.names = sorted(parts)
         self.register_buffer("part_counts", torch.tensor([parts[name] for name in self.names]), persistent=False)
         self.trunk = TRUNKS[trunk](width, neighbors, support_points)

@@ -7,7 +7,7 @@ import choir.equivariant
 import choir.scored  # noqa: F401  (a checkpoint may only name networks that are imported)
 from vncore.checkpoints import KEY, find_checkpoint, read_checkpoint, restore_network
 from vncore.errors import InputError
-from vncore.network import Network
+from vncore.network import Frozen, Network
 from vncore.protocols import Orienter
 
 
@@ -28,9 +28,9 @@ def load_orienter(name_or_path: str | Path | None = None) -> Network:
     raise InputError(f"{path}: this checkpoint of `{checkpoint[KEY]['program']}` holds no orienter")
 
 
-def resolve_orienter(orienter: str | Network) -> Network:
+def frozen_orienter(orienter: str | Network) -> Frozen:
     """What a config may give as an orienter: a shipped model's name, a checkpoint's path, or a network."""
     network = load_orienter(orienter) if isinstance(orienter, str) else orienter
     if not isinstance(network, Orienter):
         raise InputError(f"{type(network).__name__} is not an orienter")
-    return network
+    return Frozen(network, loaded=isinstance(orienter, str))

@@ -1,6 +1,7 @@
 """The LightningDataModule that serves every data set."""
 
 import hashlib
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ class ShapeDataModule(LightningDataModule):
         partners: How many clouds of its group each cloud is paired with.
         same_instance: The share of groups that hold differently augmented copies of one shape.
         balance: From 0, which draws all shapes equally often, to 1, which draws all categories equally often.
+        favor_rare: Draw each shape in proportion to this power of how unlike its closest peers it is, as stored.
         rotate_train: Give each training cloud a uniform rotation.
         rotate_test: Give each validation and test shape its own fixed uniform rotation.
         augmentation: How training clouds are changed.
@@ -57,6 +59,7 @@ class ShapeDataModule(LightningDataModule):
         partners: int = 1,
         same_instance: float = 0.0,
         balance: float = 0.0,
+        favor_rare: float = 0.0,
         rotate_train: bool = False,
         rotate_test: bool = True,
         augmentation: Augmentation = Augmentation(),  # noqa: B008
@@ -83,6 +86,7 @@ class ShapeDataModule(LightningDataModule):
         self.rotate_train, self.rotate_test, self.train_labels = rotate_train, rotate_test, train_labels
         self.steps_per_epoch, self.limits = steps_per_epoch, {"val": val_shapes, "test": test_shapes}
         self.eval_batch_size, self.num_workers, self.seed = eval_batch_size, num_workers, seed
+        self.favor_rare = favor_rare
         self.splits: dict[str, ShapeSet] = {}
 
     def __str__(self) -> str:
@@ -119,21 +123,27 @@ class ShapeDataModule(LightningDataModule):
             "ids_sha256": hashlib.sha256("\n".join(sorted(shapes.ids[row] for row in rows)).encode()).hexdigest(),
         }
 
-    def train_dataloader(self) -> DataLoader:
-        shapes = self.splits["train"]
-        rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
-        batches = TrainingBatches(
-            shapes,
+    @cached_property
+    def _training_batches(self) -> TrainingBatches:
+        return TrainingBatches(
+            self.splits["train"],
             self.batch_size,
             self.group_size or self.batch_size,
             self.partners,
             self.same_instance,
             self.balance,
+            self.favor_rare,
             self.train_labels,
             self.seed,
         )
-        steps = self.steps_per_epoch or max(1, len(shapes) // (self.batch_size * processes))
-        return self._loader(batches, StepSampler(steps, rank, self.trainer.current_epoch if self.trainer else 0))
+
+    def train_dataloader(self) -> DataLoader:
+        trainer = self.trainer
+        rank, processes, epoch = (
+            (trainer.global_rank, trainer.world_size, trainer.current_epoch) if trainer else (0, 1, 0)
+        )
+        steps = self.steps_per_epoch or max(1, len(self.splits["train"]) // (self.batch_size * processes))
+        return self._loader(self._training_batches, StepSampler(steps, rank, epoch))
 
     def val_dataloader(self) -> DataLoader:
         return self._loader(self._evaluation_batches("val"))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
+from datamodules.rarity import rarity
 from datamodules.shape_set import ShapeSet
 from vncore.batches import Batch
 from vncore.neighbors import spread_rows
@@ -53,12 +54,15 @@ class TrainingBatches(Dataset[Batch]):
         partners: int,
         same_instance: float,
         balance: float,
+        favor_rare: float,
         with_parts: bool,
         seed: int,
     ) -> None:
         self.points, self.category = shapes.points, shapes.category
         self.parts = shapes.parts if with_parts else None
         self.members = [np.flatnonzero(shapes.category == index) for index in np.unique(shapes.category)]
+        weights = [rarity(shapes.points[rows]) ** favor_rare if favor_rare else None for rows in self.members]
+        self.chances = [None if values is None else values / values.sum() for values in weights]
         shares = np.array([len(members) for members in self.members]) ** (1 - balance)
         self.shares = shares / shares.sum()
         groups = torch.arange(batch_size) // group_size
@@ -73,7 +77,7 @@ class TrainingBatches(Dataset[Batch]):
         categories = random.choice(len(self.members), len(self.group_sizes), p=self.shares)
         for size, category in zip(self.group_sizes, categories, strict=True):
             members = self.members[category]
-            group = random.choice(members, size, replace=size > len(members))
+            group = random.choice(members, size, replace=size > len(members), p=self.chances[category])
             groups.append(np.full(size, group[0]) if random.random() < self.same_instance else group)
         rows = np.concatenate(groups)
         batch = Batch(

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from choir.weights import resolve_orienter
+from choir.weights import frozen_orienter
 from rist.canonical_encoder import CanonicalEncoder
 from rist.descriptors import descriptors, local_moments
 from rist.network import RistNetwork
@@ -11,7 +11,7 @@ from vncore.clouds import to_unit_spread
 from vncore.errors import require_positive
 from vncore.linear import Linear
 from vncore.neighbors import nearest_neighbors, spread_rows
-from vncore.network import Frozen, Network
+from vncore.network import Network
 from vncore.precision import full_precision
 from vncore.protocols import Code, Correspondence
 
@@ -46,16 +46,16 @@ class OrientedRist(RistNetwork):
         channels: int = 24,
         descriptor_channels: int = 64,
         poses: int = 3,
-        fit_weight: float = 10.0,
-        descriptor_weight: float = 0.8,
+        fit_weight: float = 8.0,
+        descriptor_weight: float = 0.7,
         voters: int = 8,
         smoothing: int = 16,
     ) -> None:
         super().__init__()
         require_positive(width=width, hidden=hidden, channels=channels, descriptor_channels=descriptor_channels)
         require_positive(poses=poses, voters=voters, smoothing=smoothing)
-        self.init_args["orienter"] = resolved = resolve_orienter(orienter)
-        self.orienter = Frozen(resolved)
+        self.orienter = frozen_orienter(orienter)
+        self.init_args["orienter"] = self.orienter.network
         self.poses, self.fit_weight, self.descriptor_weight = poses, fit_weight, descriptor_weight
         self.voters, self.smoothing = voters, smoothing
         self.encoder = CanonicalEncoder(width, hidden, channels, descriptor_channels)

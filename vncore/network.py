@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, ClassVar, Self
 
-from torch import nn
+from torch import Tensor, nn
 
 from vncore.errors import InputError
 
@@ -55,11 +55,22 @@ class Network(nn.Module):
 
 
 class Frozen(nn.Module):
-    """Holds a trained network inside another one. Training changes neither its weights nor its statistics."""
+    """Holds a trained network inside another one. Training changes neither its weights nor its statistics.
 
-    def __init__(self, network: nn.Module) -> None:
+    A part that is not `loaded` was only built from its description, and waits for the outer checkpoint's weights.
+    """
+
+    def __init__(self, network: nn.Module, loaded: bool) -> None:
         super().__init__()
+        self.loaded = loaded or not network.state_dict()
         self.network: Any = network.requires_grad_(False).eval()
 
     def train(self, mode: bool = True) -> Self:
         return self
+
+
+def keep_loaded_parts(network: nn.Module, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """`weights`, except where a frozen part of `network` was chosen by name and brought its own."""
+    kept = tuple(f"{name}." for name, part in network.named_modules() if isinstance(part, Frozen) and part.loaded)
+    own = {name: value for name, value in network.state_dict().items() if name.startswith(kept)}
+    return {name: value for name, value in weights.items() if not name.startswith(kept)} | own

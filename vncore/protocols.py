@@ -34,9 +34,14 @@ class Correspondence(NamedTuple):
         """Each label's share of the vote `(B, M, L)`, given source labels `(B, N)` in `range(L)`."""
         candidates = self.indices[..., None] if self.candidates is None else self.candidates
         votes = labels.gather(1, candidates.flatten(1)).view_as(candidates)
-        shares = torch.zeros(*self.indices.shape, label_count, device=labels.device)
-        shares.scatter_add_(2, votes, shares.new_full((), 1 / votes.shape[2]).expand_as(votes))
-        return shares if self.neighbors is None else gather_rows(shares, self.neighbors).mean(2)
+        one = torch.ones((), device=labels.device)
+        shares = one.new_zeros(*self.indices.shape, label_count).scatter_add_(2, votes, one.expand_as(votes))
+        if self.neighbors is not None:
+            shares = gather_rows(shares, self.neighbors).sum(2)
+        # Plain votes would wear small parts away, so a point of a small part counts a little more.
+        sizes = one.new_ones(len(labels), label_count).scatter_add_(1, labels, one.expand_as(labels))
+        shares = shares * sizes[:, None] ** -0.25
+        return shares / shares.sum(2, keepdim=True)
 
 
 class Orientation(NamedTuple):

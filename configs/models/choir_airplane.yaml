@@ -4,7 +4,7 @@ model:
   optimization: {learning_rate: 0.0015}
 data:
   categories: [airplane]
-  steps_per_epoch: 1500
+  steps_per_epoch: 2500
 trainer:
   max_epochs: 1
   check_val_every_n_epoch: 1

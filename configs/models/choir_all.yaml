@@ -1,14 +1,9 @@
-# The shipped orienter for all nine categories. bfloat16 needs a GPU or a CPU with AVX512-BF16 to be fast.
-extends: choir_scored
+# The shipped orienter for all nine categories. Give --init_from the checkpoint of models/choir_base.
+extends: models/choir_base
 model:
-  optimization: {learning_rate: 0.004, weight_decay: 0.05, warmup: 0.02}
+  optimization: {learning_rate: 0.002}
 data:
-  categories: [airplane, cap, car, chair, guitar, laptop, motorbike, mug, table]
-  balance: 0.35
-  steps_per_epoch: 1000
-  eval_batch_size: 32
-  augmentation: {stretch: 0.06, mirror: true}
+  favor_rare: 2.5
 trainer:
-  max_epochs: 30
-  check_val_every_n_epoch: 15
-  precision: bf16-mixed
+  max_epochs: 10
+  check_val_every_n_epoch: 10

@@ -2,7 +2,7 @@ extends: models/rist_all
 init_from: all
 model:
   network:
-    init_args: {orienter: chair}
+    init_args: {orienter: chair, smoothing: 32}
   optimization: {learning_rate: 0.001}
 data:
   categories: [chair]

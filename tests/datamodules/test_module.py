@@ -6,6 +6,7 @@ from torch.utils.data import DataLoader
 
 from datamodules.augmentation import Augmentation
 from datamodules.module import ShapeDataModule
+from datamodules.rarity import rarity
 from datamodules.sampling import partners_within
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
@@ -96,3 +97,12 @@ def test_augmented_clouds_fill_the_unit_ball_and_lose_their_share(seed, count, p
     torch.testing.assert_close(changed.mean(1), torch.zeros(3, 3))
     for kept in map(len, map(torch.unique, rows)):
         assert min(count, 512 * (0.85 - patch - cut)) <= kept <= 512 * (1.12 - max(patch, cut))
+
+
+def test_the_odd_shape_among_copies_is_the_rarest():
+    generator = torch.Generator().manual_seed(0)
+    points = torch.rand(20, 2048, 3, generator=generator) - 0.5
+    points[7, :, 1] *= 0.1
+    scores = rarity(points.numpy())
+    assert scores.argmax() == 7
+    assert scores[7] > 2 > scores[8]

@@ -15,6 +15,7 @@ import yaml
 
 import choir
 import rist
+from choir.weights import load_orienter
 from rist.losses import ReconstructionLoss
 from tests.commands import BRIEF, TINY_CHOIR, TINY_RIST, best, last, metrics_of
 from vncore import checkpoints
@@ -224,3 +225,16 @@ def test_an_export_is_small_holds_no_paths_and_starts_new_runs(commands, rist_ru
     torch.testing.assert_close(weights(last(folder)), weights(best(rist_run)), atol=1e-3, rtol=1e-3)
     output.unlink()
     commands.run("rist", "test", "--ckpt_path", best(folder))
+
+
+def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys):
+    flags = ["--data.root", shapenetpart, "--data.categories=[cap]"]
+    folder = commands.run("rist", "fit", "--config=rist_oriented", *BRIEF, *flags)
+    commands.run("rist", "fit", "--ckpt_path", last(folder), "--trainer.max_epochs=2", "--model.network.orienter=mug")
+    torch.testing.assert_close(load_orienter(last(folder)).state_dict(), load_orienter("mug").state_dict())
+    # A config that only describes its orienter must not train behind random weights.
+    described = commands.run("rist", "validate", "--ckpt_path", last(folder))
+    config = yaml.safe_load((described / "config.yaml").read_text())
+    (described / "model.yaml").write_text(yaml.safe_dump({"model": config["model"]}))
+    assert commands.exit_code("rist", "fit", "--config", described / "model.yaml", *flags) == 1
+    assert "orienter has no weights" in capsys.readouterr().err

@@ -12,13 +12,13 @@ import torch
 import yaml
 from lightning.pytorch import Callback, LightningDataModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.loggers import Logger, WandbLogger
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from vncore import checkpoints
 from vncore.errors import InputError
-from vncore.network import Frozen
+from vncore.network import Frozen, keep_loaded_parts
 from vncore.training.acceleration import keep_freed_memory
 from vncore.training.configs import find_config, read_config_chain
 from vncore.training.module import Learner
@@ -28,6 +28,7 @@ from vncore.training.run_folder import (
     MetricsTable,
     SafeCheckpointIO,
     run_folder_of,
+    start_wandb,
 )
 from vncore.training.stages import create_run_folder
 
@@ -143,7 +144,7 @@ class TrainingCLI(LightningCLI):
         self._load_weights()
         if "verbose" in settings:
             self.config_init[self.subcommand].verbose = False  # the results are printed as a table
-        if rank_zero_only.rank == 0:
+        if _is_first_process():
             # Bad data is reported before a folder is made for the run.
             self.datamodule.prepare_data()
             self.datamodule.setup(self.subcommand)
@@ -166,22 +167,19 @@ class TrainingCLI(LightningCLI):
         if source is None:
             if self.subcommand != "fit" and any(parameter.requires_grad for parameter in network.parameters()):
                 raise InputError(f"{self.subcommand} needs --ckpt_path: a checkpoint, or a shipped model's name")
+            if any(isinstance(part, Frozen) and not part.loaded for part in network.modules()):
+                raise InputError("model.network.orienter has no weights: give a checkpoint or a shipped model's name")
             return
         path = checkpoints.find_checkpoint(str(source), self.program)
         weights = checkpoints.network_weights(checkpoints.read_checkpoint(path, self.program))
-        if self.settings.ckpt_path is None:
-            # A frozen part was chosen by this run's config, and keeps its own weights.
-            frozen = tuple(f"{name}." for name, part in network.named_modules() if isinstance(part, Frozen))
-            weights = {name: value for name, value in weights.items() if not name.startswith(frozen)}
-            weights |= {name: value for name, value in network.state_dict().items() if name.startswith(frozen)}
         try:
-            network.load_state_dict(weights)
+            network.load_state_dict(keep_loaded_parts(network, weights))
         except RuntimeError as error:
             raise InputError(f"{source} does not fit the configured network: {_one_line(error)}") from error
 
     def _folder(self) -> Path:
         root = Path(self.settings.trainer.default_root_dir or "runs").expanduser()
-        if rank_zero_only.rank != 0:
+        if not _is_first_process():
             return root  # only the first process writes
         checkpoint = Path(self.settings.ckpt_path or "")
         resumed = run_folder_of(checkpoint) if self.subcommand == "fit" and checkpoint.name == "last.ckpt" else None
@@ -189,15 +187,15 @@ class TrainingCLI(LightningCLI):
         return resumed or create_run_folder(root, self.settings.name + suffix)
 
     def _loggers(self) -> list[Logger]:
-        loggers: list[Logger] = [MetricsTable(self.folder)]
-        if self.settings.wandb:
-            project, config = self.settings.wandb_project, self.model.run_config
-            loggers.append(WandbLogger(self.folder.name, self.folder, project=project, config=config))
-        return loggers
+        if not self.settings.wandb:
+            return [MetricsTable(self.folder)]
+        return [MetricsTable(self.folder), start_wandb(self.folder, self.settings.wandb_project, self.model.run_config)]
 
     def _run_subcommand(self, subcommand: str) -> None:
-        if rank_zero_only.rank == 0:
-            (self.folder / "config.yaml").write_text(yaml.safe_dump(self.model.run_config, sort_keys=False))
+        if _is_first_process():
+            # A training run's config starts that run afresh, also after it was resumed.
+            config = self.model.run_config | ({"ckpt_path": None} if subcommand == "fit" else {})
+            (self.folder / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         rank_zero_info(f"Data: {self.datamodule}\nRun folder: {self.folder}")
         # TF32 is for training. Its rounding would cost a trained model its stability.
         torch.set_float32_matmul_precision("high" if subcommand == "fit" and torch.cuda.is_available() else "highest")
@@ -214,6 +212,11 @@ class TrainingCLI(LightningCLI):
             if not best.is_file():  # the run ended before its first validation
                 checkpoints.write_checkpoint(checkpoints.read_checkpoint(last), best)
             print(f"Next: {self.program} test --ckpt_path {best}")
+
+
+def _is_first_process() -> bool:
+    """Known from the environment, before there is a trainer."""
+    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
 
 
 def _inherited(config: dict[str, Any], subcommand: str) -> dict[str, Any]:

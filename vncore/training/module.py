@@ -9,7 +9,7 @@ from torch import Tensor
 from vncore import checkpoints
 from vncore.batches import Batch
 from vncore.errors import InputError
-from vncore.network import Network
+from vncore.network import Network, keep_loaded_parts
 from vncore.training.acceleration import fused
 from vncore.training.loss import Loss
 from vncore.training.optimization import Optimization
@@ -60,7 +60,7 @@ class Learner(LightningModule):
                 f"the loss is not finite at step {self.global_step}; earlier checkpoints are kept. "
                 "Lower model.optimization.learning_rate"
             )
-        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:
+        if (self.global_step + 1) % self.trainer.log_every_n_steps == 0:  # type: ignore[attr-defined]
             self.log("train/loss", total, prog_bar=True)
             self.log_dict({f"train/{name}": value for name, value in terms.items()})
         return total
@@ -102,6 +102,9 @@ class Learner(LightningModule):
             torch.nn.utils.clip_grad_norm_(self.parameters(), gradient_clip_val)
         else:
             super().configure_gradient_clipping(optimizer, gradient_clip_val, gradient_clip_algorithm)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["state_dict"] = keep_loaded_parts(self, checkpoint["state_dict"])
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         model = {**self.run_config.get("model", {}), "network": self.network.spec()}

@@ -1,4 +1,4 @@
-"""A run's folder: its name, its checkpoints and its `metrics.csv`."""
+"""A run's folder: its checkpoints and its logs."""
 
 import csv
 from pathlib import Path
@@ -6,11 +6,12 @@ from typing import Any
 
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
-from lightning.pytorch.loggers import Logger
+from lightning.pytorch.loggers import Logger, WandbLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 
 from vncore.checkpoints import read_checkpoint, write_checkpoint
+from vncore.errors import InputError
 
 
 def run_folder_of(checkpoint: Path) -> Path | None:
@@ -97,3 +98,14 @@ class MetricsTable(Logger):
 
     def finalize(self, status: str) -> None:
         self.flush()
+
+
+def start_wandb(folder: Path, project: str, config: dict[str, Any]) -> WandbLogger:
+    import wandb
+
+    logger = WandbLogger(folder.name, folder, project=project, config=config)
+    try:
+        _ = logger.experiment
+    except wandb.Error as error:
+        raise InputError(f"W&B did not start; run `wandb login`, or set WANDB_MODE=offline ({error})") from error
+    return logger
