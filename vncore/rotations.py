@@ -47,13 +47,15 @@ def gram_schmidt(first: Tensor, second: Tensor) -> Tensor:
 def principal_frame(points: Tensor) -> Tensor:
     """The rotation `(..., 3, 3)` whose rows are the principal axes of `(..., N, 3)`, longest first.
 
-    The first two point to the side of the heavier tail, so the frame turns with the cloud.
+    Each points to the side of its heavier tail, so the frame turns with the cloud. The least skewed axis, which on a
+    mirror-symmetric shape has no such side, completes a right-handed frame.
     """
     centered = points.double() - points.double().mean(-2, keepdim=True)
-    axes = torch.linalg.eigh(centered.mT @ centered).eigenvectors.mT.flip(-2)[..., :2, :]
-    skew = (axes @ centered.mT).pow(3).sum(-1, keepdim=True)
-    x, y = torch.where(skew < 0, -axes, axes).unbind(-2)
-    return torch.stack([x, y, torch.linalg.cross(x, y)], dim=-2).to(points.dtype)
+    axes = torch.linalg.eigh(centered.mT @ centered).eigenvectors.mT.flip(-2)
+    skew = F.normalize(axes @ centered.mT, dim=-1).pow(3).sum(-1, keepdim=True)
+    axes = torch.where(skew < 0, -axes, axes)
+    least = torch.arange(3, device=points.device)[:, None] == skew.abs().argmin(-2, keepdim=True)
+    return torch.where(least & (torch.linalg.det(axes) < 0)[..., None, None], -axes, axes).to(points.dtype)
 
 
 def chordal_mean(rotations: Tensor) -> Tensor:
