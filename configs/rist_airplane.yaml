@@ -9,7 +9,6 @@ model:
       hidden: 256
       neighbors: 12
       support_points: 512
-      frames: 8
 data:
   batch_size: 16
   num_points: 512

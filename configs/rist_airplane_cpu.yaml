@@ -14,20 +14,22 @@ model:
       batch_norm: false
       layer_norm: true
       moments: true
-      frames: 4
+      landmarks: 8
+      frames: 1
       decoder: skip
   loss:
     class_path: ReconstructionLoss
-    init_args: {mse: 300, emd: 0, cross_chamfer: 100, squared_chamfer: true}
+    init_args: {mse: 400, emd: 0, cross_chamfer: 100, squared_chamfer: true, guide: 100, descriptor_weight: 0.5}
   optimization: {learning_rate: 0.003, warmup: 0.02}
 data:
   categories: [airplane]
   batch_size: 8
   num_points: 256
-  partners: 2
+  partners: 3
   steps_per_epoch: 500
   val_shapes: 100
 trainer:
   max_epochs: 8
+  check_val_every_n_epoch: 4
   gradient_clip_val: 10.0
   log_every_n_steps: 50

@@ -4,4 +4,5 @@ data:
   dataset: generated
   steps_per_epoch: 250
 trainer:
-  max_epochs: 4
+  max_epochs: 3
+  check_val_every_n_epoch: 1

@@ -5,4 +5,4 @@ command: [rist, fit, --config=rist_airplane_cpu, --wandb, "${args}"]
 parameters:
   model.optimization.learning_rate: {distribution: log_uniform_values, min: 0.0005, max: 0.01}
   model.loss.mse: {values: [100, 300, 1000]}
-  model.network.frames: {values: [2, 4, 8]}
+  model.loss.guide: {values: [30, 100, 300]}

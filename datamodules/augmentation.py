@@ -15,7 +15,7 @@ class Augmentation:
     """How training clouds are changed, in their stored pose. The defaults only resample.
 
     Args:
-        stretch: Standard deviation of the logarithm of each axis's scale.
+        stretch: Standard deviation of the logarithm of each axis's scale: one for all, or one each for x, y and z.
         mirror: Mirror half of the clouds from left to right (z to -z).
         damaged: The share of clouds that get the noise, the patch, the cut and the uneven density, each by its own lot.
         noise: Standard deviation of Gaussian noise, in radii of the shape.
@@ -25,7 +25,7 @@ class Augmentation:
         vary_strength: Draw each damage's strength between 0 and the value given.
     """
 
-    stretch: float = 0.0
+    stretch: float | tuple[float, float, float] = 0.0
     mirror: bool = False
     damaged: float = 1.0
     noise: float = 0.0
@@ -35,7 +35,8 @@ class Augmentation:
     vary_strength: bool = False
 
     def __post_init__(self) -> None:
-        if min(self.stretch, self.noise, self.patch, self.cut, self.uneven_density, self.damaged) < 0:
+        stretch = torch.tensor(self.stretch).min().item()
+        if min(stretch, self.noise, self.patch, self.cut, self.uneven_density, self.damaged) < 0:
             raise InputError("augmentation strengths must not be negative")
         if self.patch + self.cut >= 1:
             raise InputError("augmentation.patch and augmentation.cut together would remove the whole shape")
@@ -74,7 +75,7 @@ class Augmentation:
         rows = rows.gather(1, (torch.arange(count, device=points.device) + (uniform(1) * count).long()) % count)
         points = points.gather(1, rows[..., None].expand(-1, -1, 3))
         if self.stretch:
-            points = points * (self.stretch * normal(1, 3)).exp()
+            points = points * (points.new_tensor(self.stretch) * normal(1, 3)).exp()
         if self.mirror:
             points = torch.cat([points[..., :2], points[..., 2:] * torch.where(uniform(1, 1) < 0.5, -1, 1)], dim=-1)
         if self.noise:

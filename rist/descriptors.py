@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor
 
+from vncore.clouds import to_unit_spread
 from vncore.moments import mean_and_covariance, monomials, turning_matrix
 from vncore.precision import full_precision
+from vncore.rotations import principal_frame
 
 RADII = (0.15, 0.3, 0.6)
 SIZE = 9 * len(RADII)
@@ -47,3 +49,10 @@ def descriptors(moments: Tensor, rotation: Tensor | None = None) -> Tensor:
     if rotation is not None:
         moments = (moments.flatten(1, 2) @ turning_matrix(rotation)).view_as(moments)
     return (moments * moments.new_tensor([1.0] * 6 + [2**0.5] * 3)).flatten(2)
+
+
+def principal_view(points: Tensor, count: int | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    """The principal frame, and in it `count` points at unit spread with their moments at the two wider radii."""
+    frame = principal_frame(points)
+    cloud = to_unit_spread(points) @ frame.mT
+    return frame, cloud[:, :count], local_moments(cloud[:, :count], cloud)[:, :, 1:]

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from rist.decoders import DECODERS
+from rist.landmarks import Landmarks
 from rist.matching import nearest_correspondence
 from rist.network import RistNetwork
 from rist.transforms import Frames, LocalShapeTransform
@@ -36,6 +37,7 @@ class Rist(RistNetwork):
         batch_norm: Batch norm in the encoder.
         layer_norm: LayerNorm in the MLP.
         moments: Give the encoder each point's images under the cloud's covariance too.
+        landmarks: How many learned landmark vectors are added to Z. The frames are then made from them.
         frames: How many orthonormal frames are added to Z. The MLP also sees each point's coordinates in them.
         decoder: `vn` is the paper's, `skip` learns sooner, and `mlp` is not equivariant.
         transform: `local` is the paper's. `global` drops the point features, and `uv` maps points to a sphere.
@@ -56,6 +58,7 @@ class Rist(RistNetwork):
         batch_norm: bool = True,
         layer_norm: bool = False,
         moments: bool = False,
+        landmarks: int = 0,
         frames: int = 0,
         decoder: Literal["vn", "skip", "mlp"] = "vn",
         transform: Literal["local", "global", "uv"] = "local",
@@ -64,8 +67,8 @@ class Rist(RistNetwork):
         super().__init__()
         require_positive(channels=channels, descriptor_channels=descriptor_channels, hidden=hidden, neighbors=neighbors)
         require_positive(edge_channels=min(edge_channels, default=0), support_points=support_points)
-        if frames < 0:
-            raise InputError(f"frames must not be negative, not {frames}")
+        if min(landmarks, frames) < 0:
+            raise InputError("landmarks and frames must not be negative")
         self.moments, self.local_features, self.matching = moments, transform != "global", matching
         self.encoder = VNDGCNN(
             edge_channels,
@@ -78,9 +81,10 @@ class Rist(RistNetwork):
             batch_norm,
             in_channels=3 if moments else 1,
         )
-        self.frames = Frames(channels, frames) if frames else None
+        self.landmarks = Landmarks(landmarks) if landmarks else None
+        self.frames = Frames(landmarks or channels, frames) if frames else None
         self.coordinates = Linear(3 * frames, hidden, bias=False) if frames else None
-        global_channels = channels + 3 * frames
+        global_channels = channels + landmarks + 3 * frames
         self.invariant = VNInvariant(channels if self.local_features else 1, global_channels, hidden, batch_norm)
         self.transform = LocalShapeTransform(
             hidden, global_channels, descriptor_channels, layer_norm, transform == "uv"
@@ -90,13 +94,15 @@ class Rist(RistNetwork):
     @full_precision
     def encode(self, points: Tensor) -> Code:
         features = self.encoder(moment_vectors(points) if self.moments else points[..., None])
-        global_descriptor = mean_pool(features)
+        vectors = [mean_pool(features)]
+        if self.landmarks:
+            vectors.append(self.landmarks(points))
         if self.frames:
-            frames = self.frames(global_descriptor)
-            global_descriptor = torch.cat([global_descriptor, frames], dim=-1)
+            vectors.append(self.frames(vectors[-1]))
+        global_descriptor = torch.cat(vectors, dim=-1)
         invariants = self.invariant(features if self.local_features else points[..., None], global_descriptor)
         if self.coordinates:
-            invariants = invariants + self.coordinates(points @ frames)
+            invariants = invariants + self.coordinates(points @ vectors[-1])
         local = self.transform(invariants)
         if self.matching == "transforms" and not self.training:
             embedding = {"transforms": F.normalize(self.transform.embed(local), dim=-1)}

@@ -5,17 +5,19 @@ from choir.scored import ScoredChoir
 from rist.descriptors import RADII, descriptors, local_moments
 from rist.equivariant import Rist
 from rist.oriented import OrientedRist
+from rist.registration import best_axis_fit, paired_descriptors
 from tests.equivariance import assert_equivariant
 from tests.tiny_data import tiny_shape
 from vncore.clouds import to_unit_ball, to_unit_spread
 from vncore.network import Network
 from vncore.protocols import Orientation
-from vncore.rotations import cube_rotations, random_rotations
+from vncore.rotations import angle_between, cube_rotations, random_rotations
 
 SMALL = {"edge_channels": [5, 7], "channels": 10, "descriptor_channels": 6, "hidden": 12, "neighbors": 4}
 VARIANTS = {
     "paper": {},
     "small": {"frames": 2, "moments": True, "decoder": "skip", "layer_norm": True, "support_points": 30},
+    "landmarks": {"landmarks": 3, "frames": 1},
     "uv": {"transform": "uv"},
     "global": {"transform": "global"},
     "transforms": {"matching": "transforms"},
@@ -102,3 +104,12 @@ def test_a_match_overrules_an_unsure_orienter_and_training_leaves_it_frozen():
     assert not network.orienter.network.training
     match = network.correspond(network.encode(chair), network.encode(chair @ cube_rotations()[1].double()))
     assert (match.indices[0] == torch.arange(200)).double().mean() > 0.9
+
+
+def test_the_rigid_fit_finds_the_turn_between_two_samples_of_one_shape():
+    turns = random_rotations(2, torch.Generator().manual_seed(0), torch.float64)
+    points, partners = cloud("a", 1024).view(2, 512, 3) @ turns, torch.tensor([[1], [0]])
+    found = best_axis_fit(points, partners)
+    assert angle_between(found[0, 0], turns[0].T @ turns[1]) < 15
+    copies = cloud("a", 512) @ turns
+    torch.testing.assert_close(*paired_descriptors(copies, partners, best_axis_fit(copies, partners)))
