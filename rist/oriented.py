@@ -16,7 +16,7 @@ from vncore.precision import full_precision
 from vncore.protocols import Code, Correspondence
 
 _FIT_POINTS = 192
-_HALF_CONFIDENCE_COST = 0.6
+_HALF_CONFIDENCE_COST = 0.3
 _POSED = ("positions", "descriptors", "local", "shape")
 
 
@@ -100,7 +100,7 @@ class OrientedRist(RistNetwork):
             torch.cat([first["positions"], first_on_second, self.descriptor_weight * first["descriptors"]], dim=-1),
             self.voters,
         )
-        confidence = pose_confidence[:, None] * 0.5 ** (costs[..., 0] / _HALF_CONFIDENCE_COST)
+        confidence = pose_confidence[:, None] * 0.5 ** (costs[..., 0] / _HALF_CONFIDENCE_COST).square()
         return Correspondence(candidates[..., 0], confidence, candidates, target["neighbors"])
 
     def _choose_poses(self, source: Code, target: Code) -> tuple[Tensor, Tensor, Tensor]:
