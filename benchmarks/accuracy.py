@@ -58,7 +58,7 @@ def score(category: str, options: argparse.Namespace) -> list[str]:
     ]
 
 
-def main() -> None:
+def parse(args: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--root", help="ShapeNetPart; downloaded by default")
     parser.add_argument("--model", help="each category's own model by default")
@@ -67,7 +67,11 @@ def main() -> None:
     parser.add_argument("--shapes", type=int, help="at most this many of each category")
     parser.add_argument("--noise", type=float, default=0.0)
     parser.add_argument("--cut", type=float, default=0.0)
-    options = parser.parse_args()
+    return parser.parse_args(args)
+
+
+def main() -> None:
+    options = parse()
     keep_freed_memory()
     print("| category | pairs | IoU | match AUC | wrong poses | pose AUC |\n|---|---|---|---|---|---|")
     for category in options.categories:

@@ -238,3 +238,11 @@ def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart,
     (described / "model.yaml").write_text(yaml.safe_dump({"model": config["model"]}))
     assert commands.exit_code("rist", "fit", "--config", described / "model.yaml", *flags) == 1
     assert "orienter has no weights" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("end", ["max_epochs=3", "max_steps=5", "max_time={seconds: 0}"])
+def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart):
+    flags = ["--trainer.max_epochs=9", "--trainer.check_val_every_n_epoch=4", f"--trainer.{end}"]
+    folder = commands.run("rist", "fit", *TINY_RIST, "--data.root", shapenetpart, *flags)
+    assert "val/iou" in (folder / "metrics.csv").read_text()
+    assert_same_weights(best(folder), last(folder))

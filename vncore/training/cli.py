@@ -1,7 +1,6 @@
 """The LightningCLI behind `fit`, `validate`, `test` and `predict`."""
 
 import argparse
-import json
 import logging
 import sys
 import warnings
@@ -20,7 +19,7 @@ from vncore import checkpoints
 from vncore.errors import InputError
 from vncore.network import Frozen, keep_loaded_parts
 from vncore.training.acceleration import keep_freed_memory
-from vncore.training.configs import find_config, read_config_chain
+from vncore.training.arguments import expand_arguments
 from vncore.training.module import Learner
 from vncore.training.run_folder import (
     BestCheckpoint,
@@ -41,8 +40,6 @@ TRAINER_DEFAULTS = {
     # Lightning starts the loader before it restores the epoch, so a resumed run would repeat the first epoch's batches.
     "reload_dataloaders_every_n_epochs": 1,
 }
-# These describe the machine or one command, so a checkpoint does not hand them on.
-_NOT_INHERITED = ("ckpt_path", "init_from", "weights_only", "verbose", "return_predictions")
 _QUIET_WARNINGS = (
     "does not have many workers",
     "exists and is not empty",
@@ -68,13 +65,14 @@ class TrainingCLI(LightningCLI):
 
     def __init__(self, args: list[str]) -> None:
         self.program = self.module_class.program
-        self.run_name, self.command = self.program, args[0]
+        self.command = args[0]
         keep_freed_memory()
         logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(_is_not_advertisement)
         for text in _QUIET_WARNINGS:
             warnings.filterwarnings("ignore", f"(?s).*{text}")
         options = {"exit_on_error": False}
         try:
+            args, self.run_name = expand_arguments(self.program, args)
             super().__init__(
                 self.module_class,
                 self.data_class,
@@ -82,7 +80,7 @@ class TrainingCLI(LightningCLI):
                 trainer_defaults=TRAINER_DEFAULTS,
                 seed_everything_default=0,
                 parser_kwargs={"prog": self.program, **options, self.command: dict(options)},
-                args=self._expanded(args),
+                args=args,
                 auto_configure_optimizers=False,
                 load_from_checkpoint_support=False,
             )
@@ -103,30 +101,8 @@ class TrainingCLI(LightningCLI):
         parser.add_argument("--wandb", type=bool, default=False, nargs="?", const=True, help="Log to W&B too.")
         parser.add_argument("--wandb_project", type=str, default="rist-choir", help="The W&B project.")
 
-    def _expanded(self, args: list[str]) -> list[str]:
-        """Put the checkpoint's config first, then each named config after those it extends, then the flags."""
-        own = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-        own.add_argument("-c", "--config", action="append", default=[])
-        own.add_argument("--ckpt_path")
-        known, flags = own.parse_known_args(args[1:])
-        configs: list[dict[str, Any]] = []
-        if known.ckpt_path:
-            path = checkpoints.find_checkpoint(known.ckpt_path, self.program)
-            checkpoint = checkpoints.read_checkpoint(path, self.program)
-            configs.append(_inherited(checkpoint[checkpoints.KEY]["config"], args[0]))
-            flags += ["--ckpt_path", str(path)]
-            if args[0] == "fit" and "optimizer_states" not in checkpoint:
-                raise InputError(f"{known.ckpt_path} holds weights only: start from it with --init_from")
-        elif not known.config:
-            known.config = [f"{self.program}_demo"]
-        for name in known.config:
-            configs += read_config_chain(find_config(name))
-        if known.config and not known.ckpt_path:
-            self.run_name = Path(known.config[0]).stem
-        return [args[0], *(f"--config={json.dumps(config, default=str)}" for config in configs), *flags]
-
     def _parse_ckpt_path(self) -> None:
-        """`_expanded` has put the checkpoint's values under the flags; Lightning would put them on top."""
+        """`expand_arguments` has put the checkpoint's values under the flags; Lightning would put them on top."""
 
     def instantiate_classes(self) -> None:
         self.settings = self.config[self.subcommand]
@@ -135,6 +111,8 @@ class TrainingCLI(LightningCLI):
         self.settings.name = self.settings.name or self.run_name
         try:
             super().instantiate_classes()
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(_one_line(error)) from error
 
@@ -209,7 +187,7 @@ class TrainingCLI(LightningCLI):
         best = self.folder / "checkpoints" / "best.ckpt"
         last = best.with_name("last.ckpt")
         if self.trainer.is_global_zero and last.is_file():
-            if not best.is_file():  # the run ended before its first validation
+            if not best.is_file():  # validation was switched off
                 checkpoints.write_checkpoint(checkpoints.read_checkpoint(last), best)
             print(f"Next: {self.program} test --ckpt_path {best}")
 
@@ -217,11 +195,6 @@ class TrainingCLI(LightningCLI):
 def _is_first_process() -> bool:
     """Known from the environment, before there is a trainer."""
     return rank_zero_only.rank == 0  # type: ignore[attr-defined]
-
-
-def _inherited(config: dict[str, Any], subcommand: str) -> dict[str, Any]:
-    dropped = _NOT_INHERITED if subcommand == "fit" else (*_NOT_INHERITED, "trainer", "wandb")
-    return {key: value for key, value in config.items() if key not in dropped}
 
 
 def _as_list(value: Any) -> list[Any]:

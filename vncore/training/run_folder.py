@@ -46,6 +46,14 @@ class BestCheckpoint(ModelCheckpoint):
         self.mode = "max" if any(word in self.monitor for word in ("iou", "pck", "within")) else "min"
         super().setup(trainer, pl_module, stage)
 
+    def on_train_batch_end(self, trainer: Trainer, *args: Any, **kwargs: Any) -> None:
+        """However a run ends, its last weights are validated, so `best.ckpt` never misses the end of training."""
+        if trainer.global_step == trainer.max_steps:
+            trainer.should_stop = True
+        if trainer.should_stop or trainer.current_epoch + 1 == trainer.max_epochs:
+            trainer.check_val_every_n_epoch = 1
+        super().on_train_batch_end(trainer, *args, **kwargs)
+
 
 class LastCheckpoint(ModelCheckpoint):
     """Writes `last.ckpt` after every epoch, validated or not."""
