@@ -240,7 +240,7 @@ def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart,
     assert "orienter has no weights" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("end", ["max_epochs=3", "max_steps=5", "max_time={seconds: 0}"])
+@pytest.mark.parametrize("end", ["max_epochs=3", "max_steps=5", "max_time={milliseconds: 1}"])
 def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart):
     flags = ["--trainer.max_epochs=9", "--trainer.check_val_every_n_epoch=4", f"--trainer.{end}"]
     folder = commands.run("rist", "fit", *TINY_RIST, "--data.root", shapenetpart, *flags)
