@@ -1,7 +1,6 @@
 """What surrounds a training step: data loading, and `fit` as a whole."""
 
 import contextlib
-import functools
 import io
 import statistics
 import tempfile
@@ -21,18 +20,17 @@ from rist.cli import RistCLI
 _COMMANDS = {"rist": RistCLI, "choir": ChoirCLI}
 
 
-@functools.cache
-def _data() -> ShapeDataModule:
-    augmentation = Augmentation(noise=0.025, patch=0.05)
-    data = ShapeDataModule("generated", None, ["airplane"], num_points=1024, augmentation=augmentation)
-    data.rotate_train, data.steps_per_epoch = True, 10**9
-    data.setup("fit")
-    return data
-
-
 def loading(setting: Setting) -> Row:
-    data = _data()
-    data.batch_size = setting.clouds or setting.by_size(2, 16, 160)
+    data = ShapeDataModule(
+        "generated",
+        categories=["airplane"],
+        batch_size=setting.clouds or setting.by_size(2, 16, 160),
+        num_points=1024,
+        rotate_train=True,
+        augmentation=Augmentation(noise=0.025, patch=0.05),
+        steps_per_epoch=10**9,
+    )
+    data.setup("fit")
     batches = iter(data.train_dataloader())
     return Row(
         f"a batch of {data.batch_size} x 1,024 points, with noise, a removed patch and a rotation",
