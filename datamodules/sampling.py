@@ -1,6 +1,5 @@
 """Which shapes make up each batch. A batch depends on its key alone, so workers, ranks and resumed runs agree."""
 
-import hashlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,13 +9,15 @@ from torch.utils.data import Dataset, Sampler
 
 from datamodules.rarity import rarity
 from datamodules.shape_set import ShapeSet
+from datamodules.sources.base import stable_seed
 from vncore.batches import Batch
 from vncore.neighbors import spread_rows
 from vncore.rotations import random_rotations
 
 
-def stable_seed(*parts: object) -> int:
-    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7])
+def seed_of(*parts: object) -> int:
+    """Short enough for an int64 tensor."""
+    return stable_seed(repr(parts)) >> 8
 
 
 def partners_within(groups: Tensor, count: int) -> Tensor:
@@ -71,7 +72,7 @@ class TrainingBatches(Dataset[Batch]):
         self.same_instance, self.seed = same_instance, seed
 
     def __getitem__(self, key: tuple[int, int, int]) -> Batch:
-        seed = stable_seed(self.seed, *key)
+        seed = seed_of(self.seed, *key)
         random = np.random.default_rng(seed)
         groups = []
         categories = random.choice(len(self.members), len(self.group_sizes), p=self.shares)
@@ -111,7 +112,7 @@ class EvaluationBatches(Dataset[Batch]):
 
     def __getitem__(self, index: int) -> Batch:
         rows, shapes = self.batches[index], self.shapes
-        seeds = [stable_seed(self.seed, shapes.ids[row]) for row in rows]
+        seeds = [seed_of(self.seed, shapes.ids[row]) for row in rows]
         rotation = torch.eye(3).repeat(len(rows), 1, 1)
         if self.rotate:
             rotation = torch.cat([random_rotations(1, torch.Generator().manual_seed(seed)) for seed in seeds])

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import roma
+import torch
 
 from vncore.inference import Array
 from vncore.prepare import Prepared
@@ -24,8 +26,7 @@ class Match(NamedTuple):
 
 def best_rotation(points: np.ndarray, counterparts: np.ndarray) -> np.ndarray:
     """The rotation `R` for which centred `points @ R.T` come closest to `counterparts`."""
-    left, _, right = np.linalg.svd(counterparts.T @ points)
-    return left * [1, 1, np.sign(np.linalg.det(left @ right))] @ right
+    return roma.special_procrustes(torch.from_numpy(counterparts.T @ points)).numpy()
 
 
 def spread_match(

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rist.descriptors import descriptors, local_moments, principal_view
+from rist.descriptors import WIDE_RADII, descriptors, local_moments, principal_view
 from vncore.clouds import to_unit_spread
 from vncore.precision import full_precision
 from vncore.rotations import cube_rotations
@@ -33,6 +33,6 @@ def best_axis_fit(points: Tensor, partners: Tensor) -> Tensor:
 def paired_descriptors(points: Tensor, partners: Tensor, turns: Tensor) -> Tensor:
     """`(2, B P, N, D)`: each cloud's local descriptors after its turn towards a partner, and that partner's."""
     cloud = to_unit_spread(points)
-    moments = local_moments(cloud, cloud)[:, :, 1:]
+    moments = local_moments(cloud, cloud, WIDE_RADII)
     turned = descriptors(moments.repeat_interleave(partners.shape[1], 0), turns.flatten(0, 1).mT)
     return torch.stack([turned, descriptors(moments)[partners.flatten()]])

@@ -38,8 +38,6 @@ class BestCheckpoint(ModelCheckpoint):
         self.chosen = monitor
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        if stage != "fit":
-            return
         scorers = [callback for callback in trainer.callbacks if hasattr(callback, "headline")]  # type: ignore[attr-defined]
         headlines = filter(None, (scorer.headline(trainer, pl_module) for scorer in scorers))
         self.monitor = self.chosen or next(headlines, "val/loss")
