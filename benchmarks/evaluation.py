@@ -10,7 +10,7 @@ from benchmarks.shapes import test_category
 from benchmarks.training import authors_rist
 from callbacks.orientation import OrientationScorer
 from callbacks.transfer import TransferScorer
-from choir.equivariant import Choir
+from choir.networks.equivariant import Choir
 from tests.literal import choir as literal_choir
 from tests.literal import rist as literal_rist
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from benchmarks.shapes import airplanes, as_batch, test_category
 from benchmarks.training import Stepper
 from callbacks.transfer import TransferScorer
-from rist.equivariant import Rist
 from rist.losses import ReconstructionLoss
+from rist.networks.equivariant import Rist
 from tests.literal import rist as literal
 
 LOSS_MARGIN = 0.05

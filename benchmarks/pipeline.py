@@ -12,10 +12,10 @@ from lightning.pytorch.utilities import move_data_to_device
 
 from benchmarks.measure import Measurement, Row, Setting
 from benchmarks.training import Stepper
-from choir.cli import ChoirCLI
+from choir.commands.training import ChoirCLI
 from datamodules.augmentation import Augmentation
 from datamodules.module import ShapeDataModule
-from rist.cli import RistCLI
+from rist.commands.training import RistCLI
 
 _COMMANDS = {"rist": RistCLI, "choir": ChoirCLI}
 

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 
 from benchmarks.measure import Row, Setting, saved_bytes, total_bytes
 from benchmarks.shapes import airplanes, as_batch
-from choir.equivariant import Choir
 from choir.losses import PairLoss, SegmentationLoss
-from choir.segmenters import PartSegmenter
-from rist.equivariant import Rist
+from choir.networks.equivariant import Choir
+from choir.networks.segmenters import PartSegmenter
 from rist.losses import ReconstructionLoss
+from rist.networks.equivariant import Rist
 from tests.literal import choir as literal_choir
 from tests.literal import rist as literal_rist
 from vncore.batches import Batch

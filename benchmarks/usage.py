@@ -13,7 +13,7 @@ import choir
 import rist
 from benchmarks.measure import Measurement, Row, Setting, Skipped, memory_status
 from datamodules.sources.generated import generate_shape
-from vncore.checkpoints import DEFAULT_MODEL, shipped_models
+from vncore.store.checkpoints import DEFAULT_MODEL, shipped_models
 
 
 def _inputs(setting: Setting, program: str) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from callbacks.metrics import PCK_THRESHOLDS
+from .metrics import PCK_THRESHOLDS
 
 
 class Panel(NamedTuple):

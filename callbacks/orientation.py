@@ -8,15 +8,16 @@ import torch
 from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
-from callbacks import figures
-from callbacks.corruption import shape_generator
-from callbacks.metrics import Consistency, Stability
-from callbacks.scorer import Category, Scorer, Scores
 from vncore.clouds import to_unit_ball
 from vncore.errors import require_positive
 from vncore.neighbors import spread_rows
 from vncore.protocols import Orienter
 from vncore.rotations import random_rotations
+
+from . import figures
+from .corruption import shape_generator
+from .metrics import Consistency, Stability
+from .scorer import Category, Scorer, Scores
 
 SYMMETRIES = {"table": 4, "bathtub": 2, "skateboard": 2, "bag": 2, "earphone": 2, "bottle": 360, "lamp": 360}
 NOISE = 0.0125

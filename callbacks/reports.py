@@ -13,8 +13,9 @@ from rich.console import Console
 from rich.markup import escape
 from rich.table import Table
 
-from callbacks.figures import run_folder, wandb_run
 from vncore.training.run_folder import run_folder_of
+
+from .figures import run_folder, wandb_run
 
 _OFF_THE_TABLE = re.compile(r"pck@(?!0\.05|0\.10)|stability_plus")
 

@@ -5,11 +5,12 @@ from typing import Any
 import torch
 from lightning.pytorch import LightningModule, Trainer
 
-from callbacks import figures
-from callbacks.metrics import PartIoU
-from callbacks.scorer import Category, Scorer, Scores
 from vncore.errors import InputError
 from vncore.protocols import Segmenter
+
+from . import figures
+from .metrics import PartIoU
+from .scorer import Category, Scorer, Scores
 
 
 class SegmentationScorer(Scorer):

@@ -6,12 +6,13 @@ import torch
 from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
-from callbacks import figures
-from callbacks.corruption import corrupt
-from callbacks.metrics import PCK_THRESHOLDS, KeypointPCK, PartIoU
-from callbacks.scorer import Category, Scorer, Scores
 from vncore.errors import InputError, require_positive
 from vncore.protocols import Code, Correspondence, Matcher, select_shapes
+
+from . import figures
+from .corruption import corrupt
+from .metrics import PCK_THRESHOLDS, KeypointPCK, PartIoU
+from .scorer import Category, Scorer, Scores
 
 
 def ordered_pairs(count: int, limit: int | None) -> Tensor:

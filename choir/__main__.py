@@ -2,11 +2,11 @@
 
 import sys
 
-from vncore.command import dispatch
+from vncore.cli.dispatch import dispatch
 
 
 def main(args: list[str] | None = None) -> int:
-    own = {"orient": ("choir.orient_command", "turn your own shapes upright")}
+    own = {"orient": ("choir.commands.orient", "turn your own shapes upright")}
     return dispatch("choir", "Turn any 3D shape of a category into one canonical pose.", own, args)
 
 

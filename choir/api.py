@@ -8,8 +8,8 @@ import torch
 from scipy.spatial.transform import Rotation
 
 from vncore.errors import InputError
-from vncore.inference import Array, NetworkRunner, ShapeLike, as_array, as_shape, check_finite, like
-from vncore.prepare import Prepared, prepare
+from vncore.inference.prepare import Prepared, prepare
+from vncore.inference.runner import Array, NetworkRunner, ShapeLike, as_array, as_shape, check_finite, like
 from vncore.protocols import Orienter
 
 UP_FRAMES = {
@@ -33,12 +33,14 @@ class Pose(NamedTuple):
     """`(K, 3, 3)`: `rotation`, then the runners-up."""
     probabilities: Array
     """`(K,)`, one for each of `rotations`."""
+    kind: str | None = None
+    """Such as "chair"; None where the model does not know the object."""
 
 
 class OrientModel(NetworkRunner):
     """Any `Orienter`, made to take shapes in any pose, unit and size.
 
-    >>> from choir.baselines import PrincipalAxes
+    >>> from choir.networks.baselines import PrincipalAxes
     >>> points = np.random.default_rng(0).normal(size=(500, 3)) * [1, 9, 3] + 1e6
     >>> model = OrientModel(PrincipalAxes())
     >>> pose = model.orient(points)
@@ -69,6 +71,6 @@ class OrientModel(NetworkRunner):
 
 def load(name_or_path: str | Path | None = None, device: str | torch.device = "cpu") -> OrientModel:
     """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
-    from choir.weights import load_orienter
+    from choir.networks.loading import load_orienter
 
     return OrientModel(cast(Orienter, load_orienter(name_or_path)), device)

@@ -1,22 +1,25 @@
 """The LightningDataModule that serves every data set."""
 
 import hashlib
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import LightningDataModule
+from torch import Tensor
 from torch.utils.data import DataLoader
 
-from datamodules.augmentation import Augmentation
-from datamodules.sampling import EvaluationBatches, StepSampler, TrainingBatches
-from datamodules.shape_set import POINT_COUNT, ShapeSet
-from datamodules.sources import DatasetName, Split, load_split, prepare
 from vncore.batches import Batch
 from vncore.clouds import to_unit_ball
 from vncore.errors import InputError, require_positive
 from vncore.rotations import random_rotations
+
+from .augmentation import Augmentation
+from .sampling import EvaluationBatches, StepSampler, TrainingBatches, seed_of, seeded_rotations
+from .shape_set import POINT_COUNT, ShapeSet
+from .sources import DatasetName, Split, load_split, prepare
 
 _SPLITS: dict[str, list[Split]] = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": ["test"]}
 _FEWEST_POINTS = 8
@@ -36,6 +39,7 @@ class ShapeDataModule(LightningDataModule):
         same_instance: The share of groups that hold differently augmented copies of one shape.
         balance: From 0, which draws all shapes equally often, to 1, which draws all categories equally often.
         favor_rare: Draw each shape in proportion to this power of how unlike its closest peers it is, as stored.
+        scramble: Forget the stored poses: give each training and validation shape its own fixed uniform rotation.
         rotate_train: Give each training cloud a uniform rotation.
         rotate_test: Give each validation and test shape its own fixed uniform rotation.
         augmentation: How training clouds are changed.
@@ -70,6 +74,7 @@ class ShapeDataModule(LightningDataModule):
         eval_batch_size: int = 8,
         num_workers: int = 0,
         seed: int = 0,
+        scramble: bool = False,
     ) -> None:
         super().__init__()
         require_positive(batch_size=batch_size, group_size=group_size, partners=partners, val_shapes=val_shapes)
@@ -86,7 +91,7 @@ class ShapeDataModule(LightningDataModule):
         self.rotate_train, self.rotate_test, self.train_labels = rotate_train, rotate_test, train_labels
         self.steps_per_epoch, self.limits = steps_per_epoch, {"val": val_shapes, "test": test_shapes}
         self.eval_batch_size, self.num_workers, self.seed = eval_batch_size, num_workers, seed
-        self.favor_rare = favor_rare
+        self.favor_rare, self.scramble = favor_rare, scramble
         self.splits: dict[str, ShapeSet] = {}
 
     def __str__(self) -> str:
@@ -106,8 +111,17 @@ class ShapeDataModule(LightningDataModule):
         for split in _SPLITS[stage]:
             if split not in self.splits:
                 self.splits[split] = load_split(self.dataset, self.root, self.categories, split)
+                if self.scramble and split != "test":
+                    seeds = [seed_of("scramble", self.seed, name) for name in self.splits[split].ids]
+                    self.turn_shapes(split, seeded_rotations(seeds))
         if stage == "fit" and self.train_labels and self.splits["train"].parts is None:
             raise InputError(f"train_labels is set, but the {self.dataset} data has no part labels")
+
+    def turn_shapes(self, split: str, rotations: Tensor) -> None:
+        """Store each shape of a split in a new pose, `points @ rotation.mT`, given rotations `(n, 3, 3)`."""
+        points = torch.from_numpy(self.splits[split].points) @ rotations.float().mT
+        self.splits[split] = replace(self.splits[split], points=points.numpy())
+        self.__dict__.pop("_training_batches", None)
 
     def describe(self, split: Split) -> dict[str, Any]:
         """What a score was measured on: counts, and a hash that changes if any shape is missing or added."""

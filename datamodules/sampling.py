@@ -7,17 +7,23 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
-from datamodules.rarity import rarity
-from datamodules.shape_set import ShapeSet
-from datamodules.sources.base import stable_seed
 from vncore.batches import Batch
 from vncore.neighbors import spread_rows
 from vncore.rotations import random_rotations
+
+from .rarity import rarity
+from .shape_set import ShapeSet
+from .sources.base import stable_seed
 
 
 def seed_of(*parts: object) -> int:
     """Short enough for an int64 tensor."""
     return stable_seed(repr(parts)) >> 8
+
+
+def seeded_rotations(seeds: list[int]) -> Tensor:
+    """`(n, 3, 3)`: a uniform rotation for each seed."""
+    return torch.cat([random_rotations(1, torch.Generator().manual_seed(seed)) for seed in seeds])
 
 
 def partners_within(groups: Tensor, count: int) -> Tensor:
@@ -115,7 +121,7 @@ class EvaluationBatches(Dataset[Batch]):
         seeds = [seed_of(self.seed, shapes.ids[row]) for row in rows]
         rotation = torch.eye(3).repeat(len(rows), 1, 1)
         if self.rotate:
-            rotation = torch.cat([random_rotations(1, torch.Generator().manual_seed(seed)) for seed in seeds])
+            rotation = seeded_rotations(seeds)
         batch = Batch(
             points=torch.from_numpy(shapes.points[rows]) @ rotation,
             rotation=rotation,

@@ -10,13 +10,13 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from rist.dense import Match, spread_match
-from rist.voting import Vote, vote
+from rist.transfer.dense import Match, spread_match
+from rist.transfer.voting import Vote, vote
 from vncore.errors import InputError
-from vncore.files import Labels, Shape, labels_for, read_keypoints, read_labels
-from vncore.files.keypoints import keypoint_positions
-from vncore.inference import Array, NetworkRunner, PathLike, ShapeLike, as_array, as_shape, check_finite, like
-from vncore.prepare import Prepared, prepare
+from vncore.inference.prepare import Prepared, prepare
+from vncore.inference.runner import Array, NetworkRunner, PathLike, ShapeLike, as_array, as_shape, check_finite, like
+from vncore.io import Labels, Shape, labels_for, read_keypoints, read_labels
+from vncore.io.keypoints import keypoint_positions
 from vncore.protocols import Code, Correspondence, Matcher
 
 ValuesLike: TypeAlias = ArrayLike | Tensor | PathLike
@@ -37,7 +37,7 @@ class MatchModel(NetworkRunner):
     A shape is an `(N, 3)` array or tensor, the path of a cloud or mesh, or the result of `encode`.
     Results are tensors where the target is a tensor, and otherwise arrays.
 
-    >>> from rist.baselines import NearestNeighbor
+    >>> from rist.networks.baselines import NearestNeighbor
     >>> source = np.random.default_rng(0).normal(size=(100, 3))
     >>> target = 1000 * source[::-1] + 1e6
     >>> MatchModel(NearestNeighbor()).match(source, target).indices[:3].tolist()
@@ -138,6 +138,6 @@ def _as_labels(labels: ValuesLike, shape: Shape) -> Labels:
 
 def load(name_or_path: str | Path | None = None, device: str | torch.device = "cpu") -> MatchModel:
     """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
-    from rist.weights import load_matcher
+    from rist.networks.loading import load_matcher
 
     return MatchModel(cast(Matcher, load_matcher(name_or_path)), device)

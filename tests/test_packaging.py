@@ -30,11 +30,13 @@ def run(*command, **options):
 def test_imports_go_one_way(package):
     for path in (ROOT / package).rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
         modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
         ours = {module.partition(".")[0] for module in modules} & ALLOWED.keys()
         commands_only = (
-            {"datamodules", "callbacks"} if path == ROOT / package / "cli.py" and package != "vncore" else set()
+            {"datamodules", "callbacks"}
+            if path == ROOT / package / "commands" / "training.py" and package != "vncore"
+            else set()
         )
         assert ours <= {package, *ALLOWED[package], *commands_only}, path
 
@@ -42,7 +44,7 @@ def test_imports_go_one_way(package):
 def test_loading_a_model_imports_no_training_or_plotting_library():
     code = "import sys, rist, choir; rist.load(); choir.load(); print(*sys.modules, end='')"
     loaded = set(run(sys.executable, "-c", code).split())
-    assert "rist.oriented" in loaded
+    assert "rist.networks.oriented" in loaded
     assert not loaded & {"lightning", "wandb", "matplotlib", "torchmetrics", "datamodules", "callbacks"}
 
 

@@ -8,8 +8,8 @@ import choir
 import rist
 from tests.commands import metrics_of
 from tests.tiny_data import tiny_shape
-from vncore.checkpoints import KEY, read_checkpoint, shipped_models
-from vncore.training.configs import find_config
+from vncore.cli.configs import find_config
+from vncore.store.checkpoints import KEY, read_checkpoint, shipped_models
 
 NAMES = ["airplane", "all", "cap", "car", "chair", "guitar", "laptop", "motorbike", "mug", "table"]
 TURN = Rotation.from_rotvec([1, 2, 0.5])

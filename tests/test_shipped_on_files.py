@@ -11,7 +11,7 @@ import rist
 from choir.__main__ import main as choir_main
 from rist.__main__ import main as rist_main
 from tests.user_shapes import TURN, degrees_between, read_csv
-from vncore.files import read_shape
+from vncore.io import read_shape
 
 FILES = Path(__file__).parents[2] / "shared" / "data" / "user_files"
 pytestmark = pytest.mark.skipif(not FILES.is_dir(), reason="the sample files in ../shared/data/user_files are absent")

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from vncore.assignment import assignment
 from vncore.neighbors import gather_rows, nearest_point
+from vncore.ops.assignment import assignment
 from vncore.precision import full_precision
 
 

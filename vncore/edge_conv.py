@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from vncore.activation.edges import Edges
 from vncore.layers import VNBlock
-from vncore.linear import linear
 from vncore.neighbors import Graph, flat_rows, gather_rows, neighbor_graph
+from vncore.ops.activation.edges import Edges
+from vncore.ops.linear import linear
 from vncore.precision import full_precision
 
 

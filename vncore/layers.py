@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from vncore.activation import activate_edges
-from vncore.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
-from vncore.batch_norm import BatchNorm
-from vncore.linear import Linear, linear, small_products
+from vncore.ops.activation import activate_edges
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
+from vncore.ops.batch_norm import BatchNorm
+from vncore.ops.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
 _BLOCKWISE_SIZE = 1 << 16

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from vncore.ops.search import nearest_rows
 from vncore.precision import full_precision
-from vncore.search import nearest_rows
 
 
 def flat_rows(indices: Tensor, count: int) -> Tensor:

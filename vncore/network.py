@@ -15,11 +15,14 @@ class Network(nn.Module):
     """
 
     _classes: ClassVar[dict[str, type["Network"]]] = {}
+    registered_name: ClassVar[str]
     init_args: dict[str, Any]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        Network._classes[f"{cls.__module__}.{cls.__qualname__}"] = cls
+        ours = cls.__module__.startswith(("choir.networks.", "rist.networks."))
+        cls.registered_name = cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
+        Network._classes[cls.registered_name] = cls
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         network = super().__new__(cls)
@@ -40,7 +43,7 @@ class Network(nn.Module):
             name: value.spec() if isinstance(value, Network) else list(value) if isinstance(value, tuple) else value
             for name, value in self.init_args.items()
         }
-        return {"class_path": f"{type(self).__module__}.{type(self).__qualname__}", "init_args": arguments}
+        return {"class_path": self.registered_name, "init_args": arguments}
 
     @staticmethod
     def from_spec(spec: dict[str, Any]) -> "Network":

@@ -53,6 +53,20 @@ class Orientation(NamedTuple):
     """`(B, K)`. A network that does not score its poses gives one pose, with probability 1."""
 
 
+class Recognition(NamedTuple):
+    """What an orienter makes of each shape, beyond its likely poses."""
+
+    orientation: Orientation
+    confidence: Tensor
+    """`(B,)`: the chance that the first pose is right, or is a symmetric twin of the right one."""
+    kinds: list[str | None]
+    """What each object is; None where the network does not know."""
+    center: Tensor
+    """`(B, 3)`: the mean of the whole object, of which the cloud may be a fragment, in the cloud's coordinates."""
+    spread: Tensor
+    """`(B,)`: the whole object's RMS radius."""
+
+
 @runtime_checkable
 class Matcher(Protocol):
     def encode(self, points: Tensor) -> Code: ...
@@ -63,6 +77,12 @@ class Matcher(Protocol):
 @runtime_checkable
 class Orienter(Protocol):
     def orient(self, points: Tensor) -> Orientation: ...
+
+
+@runtime_checkable
+class Recognizer(Orienter, Protocol):
+    def recognize(self, points: Tensor, up: Tensor | None = None) -> Recognition:
+        """Given unit vectors `up` `(B, 3)`, every pose takes them to +y, and only the heading is chosen."""
 
 
 @runtime_checkable

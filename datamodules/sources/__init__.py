@@ -4,11 +4,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal, get_args
 
-from datamodules.shape_set import ShapeSet
-from datamodules.sources.base import Source
-from datamodules.sources.categories import PART_COUNTS, canonical_name
-from datamodules.sources.splits import SPLITS, Split
 from vncore.errors import InputError
+
+from ..shape_set import ShapeSet
+from .base import Source
+from .categories import PART_COUNTS, canonical_name
+from .splits import SPLITS, Split
 
 __all__ = ["PART_COUNTS", "SPLITS", "DatasetName", "Split", "canonical_name", "load_split", "prepare"]
 

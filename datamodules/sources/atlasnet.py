@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from datamodules.sources.base import Shape, Source
-from datamodules.sources.categories import canonical_name, select_categories
-from datamodules.sources.files import find_folder, missing_data, open_hdf5
-from datamodules.sources.splits import Split, carve_val
+from .base import Shape, Source
+from .categories import canonical_name, select_categories
+from .files import find_folder, missing_data, open_hdf5
+from .splits import Split, carve_val
 
 
 class AtlasNet(Source):

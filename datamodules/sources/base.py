@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from datamodules.shape_set import POINT_COUNT, ShapeSet
-from datamodules.sources.splits import Split
 from vncore.errors import InputError
+
+from ..shape_set import POINT_COUNT, ShapeSet
+from .splits import Split
 
 
 @dataclass(frozen=True)

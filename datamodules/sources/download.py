@@ -9,8 +9,9 @@ import pooch
 import requests
 from tqdm import tqdm
 
-from datamodules.sources.cache import writing_atomically
 from vncore.errors import InputError
+
+from .cache import writing_atomically
 
 SHAPENET_TERMS = (
     "The geometry is ShapeNet's, for non-commercial research and education only: https://shapenet.org/terms"

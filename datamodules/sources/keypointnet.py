@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from datamodules.sources.base import Shape, Source
-from datamodules.sources.cache import cache_folder
-from datamodules.sources.categories import SYNSETS, canonical_name, select_categories
-from datamodules.sources.files import find_folder, missing_data, read_json, read_lines, reading
-from datamodules.sources.splits import SPLITS, Split, make_disjoint
 from vncore.errors import InputError
-from vncore.files import read_shape
+from vncore.io import read_shape
+
+from .base import Shape, Source
+from .cache import cache_folder
+from .categories import SYNSETS, canonical_name, select_categories
+from .files import find_folder, missing_data, read_json, read_lines, reading
+from .splits import SPLITS, Split, make_disjoint
 
 DATA_URL = "https://huggingface.co/datasets/qq456cvb/KeypointNet/resolve/main"
 SPLITS_URL = "https://raw.githubusercontent.com/qq456cvb/KeypointNet/master"
@@ -92,7 +93,7 @@ def _read_annotations(path: Path) -> dict[str, dict[int, int]]:
 
 
 def _download(categories: list[str]) -> Path:
-    from datamodules.sources.download import SHAPENET_TERMS, download_files
+    from .download import SHAPENET_TERMS, download_files
 
     root = cache_folder() / "keypointnet"
 

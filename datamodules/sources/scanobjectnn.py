@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.sources.base import Shape, Source, check_shape
-from datamodules.sources.categories import select_categories
-from datamodules.sources.files import find_folder, missing_data, open_hdf5, read_lines, reading
-from datamodules.sources.splits import Split, carve_val, make_disjoint
 from vncore.errors import InputError
+
+from .base import Shape, Source, check_shape
+from .categories import select_categories
+from .files import find_folder, missing_data, open_hdf5, read_lines, reading
+from .splits import Split, carve_val, make_disjoint
 
 PART_NAMES = ("head", "back", "arm", "base", "seat")
 """The files number these from 1; their 0 is the background."""

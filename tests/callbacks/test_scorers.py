@@ -9,10 +9,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from callbacks import figures
 from callbacks.corruption import corrupt
 from callbacks.transfer import TransferScorer
-from choir.baselines import PrincipalAxes
+from choir.networks.baselines import PrincipalAxes
 from datamodules.module import ShapeDataModule
-from rist.baselines import NearestNeighbor
 from rist.module import RistModule
+from rist.networks.baselines import NearestNeighbor
 from tests.commands import TINY_RIST, metrics_of
 
 

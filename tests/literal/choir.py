@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from choir.equivariant import Choir
-from choir.point_transformer import SHARED_CHANNELS, AttentionBlock, EdgeMLP, PointTransformer
-from choir.segmenters import PartSegmenter
+from choir.networks.equivariant import Choir
+from choir.networks.point_transformer import SHARED_CHANNELS, AttentionBlock, EdgeMLP, PointTransformer
+from choir.networks.segmenters import PartSegmenter
 from tests.literal.layers import batch_norm, edge_conv, edge_features, invariant, run
 from tests.literal.operators import gather, graph
 from vncore.batches import Batch

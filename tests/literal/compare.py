@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from vncore.batch_norm import BatchNorm
+from vncore.ops.batch_norm import BatchNorm
 
 
 def cloud(*shape: int, seed: int = 0, dtype: torch.dtype = torch.float64) -> Tensor:

@@ -5,10 +5,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from tests.literal.operators import gather, graph
-from vncore.batch_norm import BatchNorm
 from vncore.edge_conv import VNDGCNN, VNEdgeConv
 from vncore.layers import EPSILON, NEGATIVE_SLOPE, VNBlock, VNInvariant
 from vncore.neighbors import Graph
+from vncore.ops.batch_norm import BatchNorm
 
 
 def batch_norm(norm: BatchNorm, values: Tensor, weights: Tensor | None = None) -> Tensor:

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from rist.equivariant import Rist
 from rist.losses import ReconstructionLoss
+from rist.networks.equivariant import Rist
 from tests.literal.layers import invariant, run, vn_dgcnn
 from tests.literal.operators import chamfer_distance, nearest_neighbors
 from vncore.batches import Batch

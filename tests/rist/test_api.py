@@ -97,9 +97,9 @@ def test_bad_arguments_are_named(call, cause):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
 def test_a_million_points_fit_in_memory_and_imports_stay_light():
     script = """
-import re, sys, choir, rist, rist.match_command, choir.orient_command
+import re, sys, choir, rist, rist.commands.match, choir.commands.orient
 assert not {"torch", "numpy"} & set(sys.modules)
-import rist.weights, choir.weights
+import rist.networks.loading, choir.networks.loading
 from tests.user_shapes import TURN, SkewAxes, chair_cloud
 points, names = chair_cloud(1_000_000)
 model = rist.MatchModel(SkewAxes())

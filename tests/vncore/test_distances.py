@@ -8,9 +8,9 @@ from datamodules.sources.generated import generate_shape
 from tests.equivariance import assert_equivariant
 from tests.literal import operators as literal
 from tests.literal.compare import assert_agree, cloud
-from vncore.assignment import assignment, auction
 from vncore.clouds import to_unit_ball
 from vncore.distances import chamfer_distance, earth_movers_distance
+from vncore.ops.assignment import assignment, auction
 
 AUCTION_MARGIN = 1.25
 quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)

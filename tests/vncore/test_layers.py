@@ -6,10 +6,10 @@ from tests.equivariance import assert_equivariant
 from tests.literal import layers as literal
 from tests.literal.compare import assert_agree, cloud, unsettle
 from vncore import layers
-from vncore.activation import blocks
 from vncore.edge_conv import VNDGCNN, VNEdgeConv
 from vncore.layers import VNBatchNorm, VNBlock, VNInvariant, VNLinear, mean_pool, vector_relu
 from vncore.neighbors import neighbor_graph
+from vncore.ops.activation import blocks
 
 in_both_modes = pytest.mark.parametrize("training", [True, False], ids=["train", "eval"])
 in_both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.literal import operators as literal
 from tests.literal.compare import cloud
-from vncore import search
 from vncore.neighbors import gather_rows, nearest_neighbors, neighbor_graph
+from vncore.ops import search
 
 sizes = st.integers(1, 70)
 

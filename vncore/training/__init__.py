@@ -1,1 +1,1 @@
-"""What the two commands share: the LightningModule, the command line, and the run folder."""
+"""The base of the LightningModules and losses, the optimisers, and a run's checkpoints and logs."""

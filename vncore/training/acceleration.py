@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from vncore import kernels
+from vncore.ops import kernels
 
 
 def fused(function: Any, device: torch.device, wanted: bool | None = None) -> Any:

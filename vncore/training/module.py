@@ -6,10 +6,10 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor
 
-from vncore import checkpoints
 from vncore.batches import Batch
 from vncore.errors import InputError
 from vncore.network import Network, keep_loaded_parts
+from vncore.store import checkpoints
 from vncore.training.acceleration import fused
 from vncore.training.loss import Loss
 from vncore.training.optimization import Optimization

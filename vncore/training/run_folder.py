@@ -10,8 +10,8 @@ from lightning.pytorch.loggers import Logger, WandbLogger
 from lightning.pytorch.plugins import TorchCheckpointIO
 from lightning.pytorch.utilities import rank_zero_only
 
-from vncore.checkpoints import read_checkpoint, write_checkpoint
 from vncore.errors import InputError
+from vncore.store.checkpoints import read_checkpoint, write_checkpoint
 
 
 def run_folder_of(checkpoint: Path) -> Path | None:

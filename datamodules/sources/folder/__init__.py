@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.sources.base import Shape, Source
-from datamodules.sources.categories import select_categories
-from datamodules.sources.files import missing_data
-from datamodules.sources.folder.annotated import Annotated, number_names, read_annotated
-from datamodules.sources.folder.layout import find_entries
-from datamodules.sources.folder.splitting import complete_splits, find_lists, stated_splits
-from datamodules.sources.splits import Split
-from vncore.files import SHAPE_SUFFIXES
+from vncore.io import SHAPE_SUFFIXES
+
+from ..base import Shape, Source
+from ..categories import select_categories
+from ..files import missing_data
+from ..splits import Split
+from .annotated import Annotated, number_names, read_annotated
+from .layout import find_entries
+from .splitting import complete_splits, find_lists, stated_splits
 
 
 class UserFolder(Source):

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from datamodules.shape_set import POINT_COUNT
-from datamodules.sources.base import Shape, stable_seed, standardize
-from datamodules.sources.folder.layout import Entry
-from vncore import files
+from vncore import io
 from vncore.errors import InputError
+
+from ...shape_set import POINT_COUNT
+from ..base import Shape, stable_seed, standardize
+from .layout import Entry
 
 
 class Annotated(NamedTuple):
@@ -41,7 +42,7 @@ def number_names(names_by_file: dict[str, list[str]], what: str) -> dict[str, in
 
 @cache
 def _read(entry: Entry, _version: object) -> Annotated:
-    stored = files.read_shape(entry.path)
+    stored = io.read_shape(entry.path)
     has_reading = np.isfinite(stored.points).all(axis=1)
     # Only PCD has a meaning for NaN: a pixel where the sensor saw nothing.
     if not (has_reading.any() if entry.path.suffix.lower() == ".pcd" else has_reading.all()):
@@ -50,12 +51,12 @@ def _read(entry: Entry, _version: object) -> Annotated:
     if stored.triangles is None:
         points, parts = stored.points[has_reading], labels.values[has_reading]
     else:
-        sample = files.sample_surface(stored, POINT_COUNT, np.random.default_rng(stable_seed(entry.name)))
+        sample = io.sample_surface(stored, POINT_COUNT, np.random.default_rng(stable_seed(entry.name)))
         points, parts = sample.points, sample.labels(labels)
     shape = Shape(entry.category, entry.name, str(entry.path), points, parts)
     if entry.keypoints is None:
         return Annotated(standardize(shape), part_names, [])
-    keypoints = files.read_keypoints(entry.keypoints, stored)
+    keypoints = io.read_keypoints(entry.keypoints, stored)
     if repeated := [name for name in keypoints.names if keypoints.names.count(name) > 1]:
         raise InputError(f"{entry.keypoints}: more than one keypoint is named {repeated[0]}")
     rows = np.array([np.linalg.norm(points - position, axis=1).argmin() for position in keypoints.points])
@@ -67,12 +68,12 @@ def _read(entry: Entry, _version: object) -> Annotated:
     return Annotated(standardize(shape), part_names, keypoints.names)
 
 
-def _read_parts(entry: Entry, stored: files.Shape) -> tuple[list[str], files.Labels]:
+def _read_parts(entry: Entry, stored: io.Shape) -> tuple[list[str], io.Labels]:
     """Return the part names, and the labels as positions among them, with -1 for unlabelled."""
     has_label_field = "label" in stored.fields and entry.path.suffix.lower() in (".ply", ".pcd", ".npz")
     if entry.labels is None and not has_label_field:
-        return [], files.Labels(np.full(len(stored.points), -1))
-    labels = files.read_labels(entry.labels or entry.path, stored)
+        return [], io.Labels(np.full(len(stored.points), -1))
+    labels = io.read_labels(entry.labels or entry.path, stored)
     distinct, positions = np.unique(labels.values, return_inverse=True)
     is_part = np.array([not (name[:1] == "-" and name[1:].isdecimal()) for name in distinct.astype(str)])
     numbers = np.where(is_part, np.cumsum(is_part) - 1, -1)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from datamodules.sources.categories import canonical_name
-from datamodules.sources.splits import Split
 from vncore.errors import InputError
-from vncore.files import SHAPE_SUFFIXES
+from vncore.io import SHAPE_SUFFIXES
+
+from ..categories import canonical_name
+from ..splits import Split
 
 SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from datamodules.sources.base import stable_seed
-from datamodules.sources.files import read_lines
-from datamodules.sources.folder.annotated import Annotated
-from datamodules.sources.folder.layout import SPLIT_NAMES, Entry, is_split_list
-from datamodules.sources.splits import SPLITS, Split, held_out_count, make_disjoint
 from vncore.errors import InputError
+
+from ..base import stable_seed
+from ..files import read_lines
+from ..splits import SPLITS, Split, held_out_count, make_disjoint
+from .annotated import Annotated
+from .layout import SPLIT_NAMES, Entry, is_split_list
 
 
 def find_lists(root: Path) -> dict[Split, Path]:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.shape_set import POINT_COUNT
-from datamodules.sources.base import Shape, Source, stable_seed
-from datamodules.sources.categories import PART_COUNTS, select_categories
-from datamodules.sources.generated.designs import DESIGNS, KEYPOINT_COUNT
-from datamodules.sources.generated.sketch import Sketch
-from datamodules.sources.splits import Split
 from vncore.errors import InputError
+
+from ...shape_set import POINT_COUNT
+from ..base import Shape, Source, stable_seed
+from ..categories import PART_COUNTS, select_categories
+from ..splits import Split
+from .designs import DESIGNS, KEYPOINT_COUNT
+from .sketch import Sketch
 
 SHAPE_COUNTS: dict[Split, int] = {"train": 256, "val": 16, "test": 24}
 

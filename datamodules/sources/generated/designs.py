@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from datamodules.sources.generated.sketch import Point, Sketch
+from .sketch import Point, Sketch
 
 KEYPOINT_COUNT = 14
 """The most that any design marks. Optional keypoints are marked last, so the others keep their ids."""

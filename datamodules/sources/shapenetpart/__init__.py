@@ -3,12 +3,12 @@
 import zipfile
 from pathlib import Path
 
-from datamodules.sources.base import Source
-from datamodules.sources.cache import cache_folder
-from datamodules.sources.categories import PART_COUNTS, select_categories
-from datamodules.sources.files import find_folder, missing_data, reading
-from datamodules.sources.shapenetpart.hdf5_release import Hdf5Release
-from datamodules.sources.shapenetpart.text_release import SPLIT_FOLDER, TextRelease
+from ..base import Source
+from ..cache import cache_folder
+from ..categories import PART_COUNTS, select_categories
+from ..files import find_folder, missing_data, reading
+from .hdf5_release import Hdf5Release
+from .text_release import SPLIT_FOLDER, TextRelease
 
 ARCHIVE = "shapenetcore_partanno_segmentation_benchmark_v0_normal.zip"
 SHA256 = "0e26411700bae2da38ee8ecc719ba4db2e6e0133486e258665952ad5dfced0fe"
@@ -37,7 +37,7 @@ def _find_in_archive(path: Path) -> zipfile.Path | None:
 
 
 def _download() -> Path:
-    from datamodules.sources.download import SHAPENET_TERMS, download_archive
+    from ..download import SHAPENET_TERMS, download_archive
 
     target = cache_folder() / "shapenetpart" / ARCHIVE
     download_archive(

@@ -5,12 +5,13 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from datamodules.sources.base import Shape, Source
-from datamodules.sources.categories import FIRST_PART_IDS, PART_COUNTS, select_categories
-from datamodules.sources.files import open_hdf5, read_lines
-from datamodules.sources.shapenetpart.parts import local_parts
-from datamodules.sources.splits import SPLITS, Split
 from vncore.errors import InputError
+
+from ..base import Shape, Source
+from ..categories import FIRST_PART_IDS, PART_COUNTS, select_categories
+from ..files import open_hdf5, read_lines
+from ..splits import SPLITS, Split
+from .parts import local_parts
 
 _EXPECTED = "a ShapeNetPart HDF5 file"
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from datamodules.sources.base import Shape
-from datamodules.sources.cache import writing_atomically
-from datamodules.sources.files import open_hdf5
 from vncore.errors import InputError
+
+from ..base import Shape
+from ..cache import writing_atomically
+from ..files import open_hdf5
 
 _EXPECTED = "a cache of parsed shapes, which is safe to delete"
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from datamodules.sources.categories import PART_COUNTS
 from vncore.errors import InputError
+
+from ..categories import PART_COUNTS
 
 
 def local_parts(labels: np.ndarray, category: str, first: int, origin: object) -> np.ndarray:

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from datamodules.sources.base import Shape, Source, check_shape
-from datamodules.sources.cache import cache_folder
-from datamodules.sources.categories import FIRST_PART_IDS, PART_COUNTS, SYNSETS, select_categories
-from datamodules.sources.files import AnyPath, read_json, read_lines, reading
-from datamodules.sources.shapenetpart.parsed_cache import is_current, read_parsed, write_parsed
-from datamodules.sources.shapenetpart.parts import local_parts
-from datamodules.sources.splits import SPLITS, Split, make_disjoint
 from vncore.errors import InputError
+
+from ..base import Shape, Source, check_shape
+from ..cache import cache_folder
+from ..categories import FIRST_PART_IDS, PART_COUNTS, SYNSETS, select_categories
+from ..files import AnyPath, read_json, read_lines, reading
+from ..splits import SPLITS, Split, make_disjoint
+from .parsed_cache import is_current, read_parsed, write_parsed
+from .parts import local_parts
 
 SPLIT_FOLDER = "train_test_split"
 

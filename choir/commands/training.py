@@ -1,0 +1,22 @@
+"""`choir fit`, `validate`, `test` and `predict`."""
+
+import choir.losses
+import choir.networks.segmenters  # noqa: F401  (lets configs name the networks and losses by class name alone)
+from callbacks.orientation import OrientationScorer
+from callbacks.reports import PredictionWriter, ResultsReport
+from callbacks.segmentation import SegmentationScorer
+from choir.module import ChoirModule
+from datamodules.module import ShapeDataModule
+from vncore.cli.lightning import TrainingCLI
+
+
+class ChoirCLI(TrainingCLI):
+    module_class = ChoirModule
+    data_class = ShapeDataModule
+    scorer_classes = (("orientation", OrientationScorer),)
+    callback_classes = (SegmentationScorer, ResultsReport, PredictionWriter)
+
+
+def main(args: list[str]) -> int:
+    ChoirCLI(args)
+    return 0

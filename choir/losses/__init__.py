@@ -1,0 +1,7 @@
+"""The losses of the orienters and the segmenter."""
+
+from choir.losses.pair import PairLoss
+from choir.losses.scored import ScoredLoss
+from choir.losses.segmentation import SegmentationLoss
+
+__all__ = ["PairLoss", "ScoredLoss", "SegmentationLoss"]

@@ -1,0 +1,1 @@
+"""The orienters and the segmenter."""

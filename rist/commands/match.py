@@ -1,0 +1,37 @@
+"""The options of `rist match`."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from vncore.cli.job_options import FORMATS_HELP, add_batch_options
+
+
+def main(argv: list[str]) -> int:
+    parser = ArgumentParser(
+        prog="rist match",
+        description="Find the source point that corresponds to each target point, and transfer labels and keypoints.",
+        epilog=FORMATS_HELP,
+    )
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="the shape to match to")
+    parser.add_argument("targets", nargs="+", type=Path, metavar="TARGET", help="shapes, or folders of them")
+    add_batch_options(parser)
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="a number or name per source point or face")
+    parser.add_argument(
+        "--vote",
+        nargs=2,
+        type=Path,
+        action="append",
+        default=[],
+        metavar=("SHAPE", "LABELS"),
+        help="a further labelled shape that votes on the labels; may be repeated",
+    )
+    parser.add_argument(
+        "--keypoints", type=Path, metavar="FILE", help="one per row: an optional name, then x y z or a source row"
+    )
+    options = parser.parse_intermixed_args(argv)
+    if options.vote and not options.labels:
+        parser.error("--vote needs --labels for the source too")
+
+    from rist.commands.match_files import match_files
+
+    return match_files(options)

@@ -1,0 +1,21 @@
+"""`rist fit`, `validate`, `test` and `predict`."""
+
+import rist.losses
+import rist.networks.loading  # noqa: F401  (lets configs name the networks and losses by class name alone)
+from callbacks.reports import PredictionWriter, ResultsReport
+from callbacks.transfer import TransferScorer
+from datamodules.module import ShapeDataModule
+from rist.module import RistModule
+from vncore.cli.lightning import TrainingCLI
+
+
+class RistCLI(TrainingCLI):
+    module_class = RistModule
+    data_class = ShapeDataModule
+    scorer_classes = (("transfer", TransferScorer),)
+    callback_classes = (ResultsReport, PredictionWriter)
+
+
+def main(args: list[str]) -> int:
+    RistCLI(args)
+    return 0

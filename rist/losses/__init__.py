@@ -1,0 +1,6 @@
+"""The self-supervised losses of RIST."""
+
+from rist.losses.canonical import CanonicalLoss
+from rist.losses.reconstruction import ReconstructionLoss
+
+__all__ = ["CanonicalLoss", "ReconstructionLoss"]

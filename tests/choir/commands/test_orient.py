@@ -1,0 +1,106 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import choir
+from choir.__main__ import main
+from choir.commands import orient as orient_command
+from tests.user_shapes import TURN, SkewAxes, chair_cloud, save
+from vncore.io import read_shape
+from vncore.io.formats.arrays import ArrayFile
+
+POINTS = chair_cloud(200)[0]
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(choir, "load", lambda name, device: choir.OrientModel(SkewAxes(), device))
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+    save(Path("a/scan.npy"), POINTS)
+    save(Path("b/scan.npy"), POINTS @ TURN)
+
+
+def orient(*args):
+    return main(["orient", *args])
+
+
+def summary(folder="out"):
+    return json.loads(Path(folder, "rotations.json").read_text())
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_the_summary_gives_the_transform_of_each_file():
+    assert orient("a/scan.npy", "--up", "Z", str(save(Path("chair.obj"))), "--output", "out") == 0
+    for entry in summary()["shapes"]:
+        points, upright = read_shape(entry["input"]).points, read_shape(Path("out", *entry["outputs"])).points
+        np.testing.assert_allclose((points - entry["center"]) @ np.transpose(entry["rotation"]), upright, atol=1e-7)
+        np.testing.assert_allclose(np.insert(points, 3, 1, 1) @ np.transpose(entry["matrix"][:3]), upright, atol=1e-7)
+        assert (entry["confidence"], entry["runners_up"][0]["probability"]) == (0.75, 0.25)
+        assert np.ptp(upright, axis=0).argsort().tolist() == [1, 2, 0]
+    assert len(summary()["shapes"]) == 2 and Image.open("out/report.png").width == 640
+
+
+def test_equal_names_do_not_collide():
+    save(Path("scan-2.npy"), POINTS)
+    assert orient("a", "b/scan.npy", "scan-2.npy", "a/../a/scan.npy", "-o", "out") == 0
+    assert [entry["outputs"] for entry in summary()["shapes"]] == [["scan.npy"], ["scan-3.npy"], ["scan-2.npy"]]
+
+
+def test_a_folder_keeps_its_tree_and_skips_hidden_files_and_results():
+    Path("a/._scan.npy").write_text("left by macOS")
+    for _ in range(2):
+        assert orient(".", "-o", "out", "--overwrite") == 0
+        assert [entry["outputs"] for entry in summary()["shapes"]] == [["a/scan.npy"], ["b/scan.npy"]]
+
+
+def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
+    Path("cut.ply").write_text("ply\n")
+    assert orient("cut.ply", "absent.obj", "a", "-o", "out") == 1
+    errors = capsys.readouterr().err.splitlines()
+    assert len(errors) == 2 and "cut.ply" in errors[0] and "absent.obj: no such file" in errors[1]
+    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", "rotations.json", "report.html", "report.png"}
+    assert [entry["input"] for entry in summary()["failed"]] == ["cut.ply", "absent.obj"]
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["a/scan.npy", "-o", "a", "--overwrite"], "is an input"),
+        (["a", "-o", "link", "--overwrite"], "is an input"),
+        (["b", "-o", "out"], "pass --overwrite"),
+        (["b", "-o", "a"], "pass --overwrite"),
+        (["a", "-o", "b/scan.npy"], "takes a folder"),
+        (["a", "-o", "b/scan.npy/out"], "cannot write"),
+        (["empty", "-o", "new"], "holds no shape files"),
+    ],
+)
+def test_nothing_is_lost(capsys, args, cause):
+    Path("link").symlink_to("a")
+    Path("empty").mkdir()
+    orient("a", "-o", "out")
+    before = contents()
+    assert orient(*args) == 1
+    assert cause in capsys.readouterr().err and contents() == before
+
+
+def test_an_interrupt_leaves_whole_files_and_their_record(monkeypatch):
+    write = ArrayFile.write_moved
+
+    def interrupted(self, destination, motion):
+        write(self, destination, motion)
+        if destination.name == "scan-2.npy":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ArrayFile, "write_moved", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        orient_command.main(["a", "b", "-o", "out"])
+    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", "rotations.json", "report.html", "report.png"}
+    assert len(summary()["shapes"]) == 1

@@ -1,0 +1,140 @@
+"""Every shipped config, through the real command, on tiny files in the real formats."""
+
+import json
+
+import pytest
+import torch
+import yaml
+
+import choir
+import rist
+from tests import tiny_data
+from tests.commands import BRIEF, TINY_CHOIR, TINY_RIST, best, last, metrics_of
+from vncore.cli.configs import SHIPPED, find_config, read_config_chain
+
+NAMES = sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.rglob("*.yaml"))
+TRAINED = [name for name in NAMES if not name.startswith(("baselines/", "wandb"))]
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet):
+    program = "rist" if name.rpartition("/")[2].startswith("rist") else "choir"
+    dataset = [
+        config["data"]["dataset"]
+        for config in read_config_chain(find_config(name))
+        if "dataset" in config.get("data", {})
+    ]
+    root = {"keypointnet": keypointnet, "generated": "null"}.get((dataset or [""])[-1], shapenetpart)
+    flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
+    flags += (
+        ["--transfer.val_pairs=1"]
+        if program == "rist"
+        else ["--orientation.rotations=2", "--orientation.num_points=128"]
+    )
+    folder = commands.run(program, "fit", "--config", name, *BRIEF, *flags, "--trainer.limit_val_batches=1")
+    assert torch.load(best(folder), weights_only=True)["global_step"] == 1
+    assert list(folder.glob("val_*.png"))
+    commands.run(program, "fit", "--ckpt_path", last(folder), "--trainer.max_epochs=2", "--trainer.limit_val_batches=0")
+    assert torch.load(last(folder), weights_only=True)["global_step"] == 2
+    cloud = tiny_data.tiny_shape("chair", "probe", 128).points
+    if program == "rist":
+        assert rist.load(best(folder)).match(cloud, cloud).indices.shape == (128,)
+    elif "segmentation" not in name:
+        assert choir.load(best(folder)).orient(cloud).rotation.shape == (3, 3)
+
+
+def test_baselines_need_no_checkpoint(commands, shapenetpart):
+    data = ["--data.root", shapenetpart, "--data.categories=[airplane]"]
+    aligned, rotated = (
+        metrics_of(
+            commands.run("rist", "test", "--config=baselines/nearest_neighbor", *data, f"--data.rotate_test={flag}")
+        )
+        for flag in ("false", "true")
+    )
+    assert aligned["test/pairs"] == 6
+    assert aligned["test/iou"] > rotated["test/iou"] + 10
+    assert metrics_of(commands.run("choir", "test", "--config=baselines/pca", *data))["test/stability"] < 0.01
+
+
+def test_paper_configs_hold_the_papers_values(commands, shapenetpart):
+    def resolved(program, name):
+        flags = ["--data.root", shapenetpart, "--trainer.max_epochs=0"]
+        return yaml.safe_load((commands.run(program, "fit", "--config", name, *flags) / "config.yaml").read_text())
+
+    model = resolved("rist", "paper/rist")["model"]
+    assert model["network"]["init_args"]["channels"] == 170
+    assert [model["loss"]["init_args"][term] for term in ("mse", "emd", "cross_chamfer")] == [1000, 1, 10]
+    assert [model["optimization"][key] for key in ("algorithm", "learning_rate", "schedule")] == [
+        "adam",
+        1e-3,
+        "constant",
+    ]
+    config = resolved("choir", "paper/choir")
+    assert (config["model"]["optimization"]["learning_rate"], config["data"]["num_points"]) == (0.01, 1024)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "category", "expected"),
+    [
+        ("keypointnet", "airplane", "test/pck@0.05"),
+        ("scanobjectnn", "chair", "test/iou"),
+        ("shapenetpart", "airplane", "test/iou/airplane"),
+    ],
+)
+def test_checkpoint_is_scored_on_other_data_by_its_labels(dataset, category, expected, commands, rist_run, tmp_path):
+    write = getattr(tiny_data, f"write_{dataset}", tiny_data.write_shapenetpart_text)
+    flags = [
+        f"--data.dataset={dataset}",
+        f"--data.root={write(tmp_path / 'data', [category])}",
+        f"--data.categories=[{category}]",
+    ]
+    metrics = metrics_of(commands.run("rist", "test", "--ckpt_path", best(rist_run), *flags))
+    assert 0 < metrics[expected] <= 100
+    assert ("test/iou" in metrics) == (dataset != "keypointnet")
+
+
+@pytest.mark.parametrize(("program", "tiny"), [("rist", TINY_RIST), ("choir", TINY_CHOIR)])
+@pytest.mark.parametrize("dataset", ["folder", "atlasnet", "scanobjectnn", "keypointnet"])
+def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path):
+    category = "teapot" if dataset == "folder" else "chair"
+    root = getattr(tiny_data, f"write_{dataset}")(tmp_path / "data", [category])
+    flags = [f"--data.dataset={dataset}", f"--data.root={root}", "--data.categories=null"]
+    folder = commands.run(program, "fit", *tiny, *flags)
+    results = json.loads((commands.run(program, "test", "--ckpt_path", best(folder)) / "results.json").read_text())
+    assert list(results["data"]["shapes"]) == [category]
+    if (program, dataset) == ("rist", "atlasnet"):
+        assert any("'val/loss'" in key for key in torch.load(best(folder), weights_only=True)["callbacks"])
+    else:
+        assert any(key.endswith(category) for key in results["metrics"])
+
+
+def test_bare_choir_fit_says_that_its_shapes_are_generated(commands, caplog, capfd):
+    commands.run("choir", "fit", *BRIEF)
+    assert "generated shapes" in caplog.text + "".join(capfd.readouterr())
+
+
+def test_segmenter_behind_an_orienter_ignores_rotation(commands, shapenetpart):
+    folder = commands.run("choir", "fit", "--config=choir_segmentation", *BRIEF, "--data.root", shapenetpart)
+    metrics = metrics_of(commands.run("choir", "test", "--ckpt_path", best(folder), "--data.categories=[chair,car]"))
+    assert metrics["test/instance_miou"] == pytest.approx(metrics["test/instance_miou_aligned"], abs=0.5)
+    assert metrics["test/shapes"] == 6
+
+
+def test_compare_prints_our_figures_beside_the_reported_ones(commands, shapenetpart, tmp_path, capsys):
+    config = tmp_path / "mine.yaml"
+    config.write_text("extends: rist_airplane_cpu\nreported: {test/iou/cap: 54.5, test/iou/mug: 75.0}\n")
+    folder = commands.run("rist", "compare", config, "--each", "cap", "--data.root", shapenetpart, *BRIEF)
+    (row,) = json.loads((folder / "comparison.json").read_text())
+    assert (row["metric"], row["paper"]) == ("test/iou/cap", 54.5)
+    assert f"{row['ours']:.2f}" in capsys.readouterr().out
+
+
+def test_fit_pair_leaves_one_checkpoint_with_both_networks(commands, tmp_path):
+    root = tiny_data.write_folder(tmp_path / "data", ["teapot"])
+    folder = commands.run("rist", "fit-pair", "--data.dataset=folder", "--data.root", root, *BRIEF)
+    (orienter,), (matcher,) = folder.glob("choir*"), folder.glob("rist*")
+    cloud = tiny_data.tiny_shape("chair", "probe", 256).points
+    expected = choir.load(best(orienter)).orient(cloud).rotation
+    best(orienter).unlink()
+    assert choir.load(best(matcher)).orient(cloud).rotation == pytest.approx(expected)
+    assert "test/iou/teapot" in metrics_of(commands.run("rist", "test", "--ckpt_path", best(matcher)))

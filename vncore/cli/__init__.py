@@ -1,0 +1,1 @@
+"""What the two commands share: dispatch, configs, the Lightning commands, and jobs over many files."""

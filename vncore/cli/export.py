@@ -1,0 +1,35 @@
+"""`export`: a checkpoint small enough to share, with no optimizer state and no local paths."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from vncore.errors import InputError
+
+
+def exported(checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """Matrices go to half precision. Vectors, which include the batch statistics, stay as they are."""
+    from vncore.store.checkpoints import KEY
+
+    config = checkpoint[KEY]["config"]
+    config = {key: value for key, value in config.items() if key not in ("trainer", "ckpt_path", "init_from")}
+    config["data"] = {**config.get("data", {}), "root": None}
+    weights = {name: value.half() if value.ndim > 1 else value for name, value in checkpoint["state_dict"].items()}
+    kept = {key: checkpoint[key] for key in ("pytorch-lightning_version", "epoch", "global_step")}
+    return {**kept, "state_dict": weights, KEY: {**checkpoint[KEY], "config": config}}
+
+
+def main(args: list[str]) -> int:
+    parser = argparse.ArgumentParser("export", description=__doc__)
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("output", type=Path)
+    options = parser.parse_args(args)
+    if options.output.exists():
+        raise InputError(f"{options.output} exists already")
+    if not options.checkpoint.is_file():
+        raise InputError(f"{options.checkpoint}: no such checkpoint file")
+    from vncore.store.checkpoints import read_checkpoint, write_checkpoint
+
+    write_checkpoint(exported(read_checkpoint(options.checkpoint)), options.output)
+    print(f"Wrote {options.output} ({options.output.stat().st_size / 1e6:.1f} MB)")
+    return 0

@@ -1,0 +1,1 @@
+"""From a user's shape to a network's cloud, and back."""

@@ -1,0 +1,78 @@
+"""What the two Python APIs share: arrays, tensors and paths in, and the caller's kind of array out."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from vncore.errors import InputError
+from vncore.inference.prepare import Prepared
+from vncore.io import Shape, read_shape
+from vncore.io.limits import MAX_POINTS
+
+PathLike: TypeAlias = str | os.PathLike
+ShapeLike: TypeAlias = ArrayLike | Tensor | PathLike | Shape
+Array: TypeAlias = Any
+"""A tensor where a tensor was given, and otherwise a NumPy array."""
+
+
+def as_array(values: ArrayLike | Tensor) -> np.ndarray:
+    if isinstance(values, Tensor):
+        values = values.detach().cpu()
+        return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError("expected an array, but got rows of unequal length") from error
+
+
+def as_shape(shape: ShapeLike, name: str) -> Shape:
+    if isinstance(shape, Shape):
+        return shape
+    if isinstance(shape, PathLike):
+        return read_shape(os.fspath(shape))
+    points = as_array(shape)
+    if points.shape[1:] != (3,) or points.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be numbers of shape (N, 3), not {points.dtype} of shape {points.shape}")
+    if len(points) > MAX_POINTS:
+        raise InputError(f"{name} has {len(points):,} points, above the limit of {MAX_POINTS:,}")
+    return Shape(points.astype(np.float64), name=name)
+
+
+def like(given: object, values: np.ndarray) -> Array:
+    """Numbers as a tensor on the device of `given`, and in its float type, if `given` is a tensor."""
+    if not isinstance(given, Tensor) or values.dtype.kind not in "biuf":
+        return values
+    dtype = given.dtype if values.dtype == np.float64 and given.is_floating_point() else None
+    return torch.tensor(values, dtype=dtype, device=given.device)
+
+
+class NetworkRunner:
+    """Puts a network in eval mode on `device`. Without a device, it stays where it is."""
+
+    def __init__(self, network: object, device: str | torch.device | None) -> None:
+        module = network if isinstance(network, nn.Module) else nn.Identity()
+        try:
+            self.device = torch.empty(0, device=device or next(module.parameters(), torch.empty(0)).device).device
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(f"cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
+        module.to(self.device).eval()
+
+    def _batch(self, prepared: Prepared) -> Tensor:
+        return torch.tensor(prepared.points[None], dtype=torch.float32, device=self.device)
+
+    @contextmanager
+    def _inference(self) -> Iterator[None]:
+        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
+            yield
+
+
+def check_finite(values: np.ndarray, prepared: Prepared) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise InputError(f"{prepared.shape.name}: the model gives no finite result for this shape")
+    return values

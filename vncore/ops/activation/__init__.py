@@ -1,0 +1,112 @@
+"""A Vector Neuron block's batch norm and nonlinearity, averaged over edges, with no tensor of all edges' features.
+
+For an edge's vector p and direction d, with L = |p|, the batch norm multiplies p by the gain g = scale + shift / L.
+The nonlinearity gives g r, where r = p - 0.8 (p.d / d.d) d if g p.d < 0, and otherwise r = p. So a point's output is
+scale A + shift B, with A and B the means of r and r / L over its edges. Keeping A and B gives the gradients of scale
+and shift, and so those of the batch's statistics, before any edge is visited: the backward pass visits each one once.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from vncore.ops import kernels
+from vncore.ops.activation import blocks
+from vncore.ops.activation.edges import Edges
+from vncore.ops.batch_norm import BatchNorm, mean_over_processes
+from vncore.ops.opaque import opaque
+
+_KERNEL_INPUTS = 16
+
+
+def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
+    """`(R, 3, C)`. The batch's statistics count each edge by its share."""
+    if norm is None:
+        return _Activation.apply(None, None, *edges)
+    if not norm.training:
+        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
+    points, neighbors, _ = edges.sizes
+    moments = _length_moments([part if part is None else part.detach() for part in edges])
+    statistics = norm.statistics(moments, points * neighbors)
+    return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)
+
+
+class _Activation(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, *parts: Tensor) -> Tensor:
+        sums = _edge_sums(list(parts), affine)
+        ctx.save_for_backward(affine, statistics, *parts, *([] if affine is None else sums))
+        return sums[0] if affine is None else (sums[0] * affine[0]).addcmul_(sums[1], affine[1])
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        affine, statistics, *saved = ctx.saved_tensors
+        parts, sums = saved[: len(Edges._fields)], saved[len(Edges._fields) :]
+        of_affine = torch.stack([(upstream * values).sum((0, 1)) for values in sums]) if sums else None
+        wanted = list(ctx.needs_input_grad[2:])
+        gradients = iter(_edge_gradients(parts, upstream, affine, of_affine, statistics, wanted))
+        return of_affine, None, *[next(gradients) if needed else None for needed in wanted]
+
+
+def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
+    suited = edges.others is not None or (edges.inputs is not None and edges.inputs.shape[-1] <= _KERNEL_INPUTS)
+    # Atomic adds come in any order.
+    if suited and not of_inputs and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges.leading):
+        from vncore.ops.kernels import activation
+
+        return activation
+    return blocks
+
+
+def _empty_moments(parts: Any) -> Tensor:
+    edges = Edges(*parts)
+    return edges.leading.new_empty(2, edges.sizes[2], dtype=torch.float64)
+
+
+@opaque(_empty_moments)
+def _length_moments(parts: Sequence[Tensor | None]) -> Tensor:
+    """The mean and mean square `(2, C)` of L."""
+    edges = Edges(*parts)  # type: ignore[arg-type]
+    return _implementation(edges).length_sums(edges) / edges.sizes[0]
+
+
+def _empty_sums(parts: Any, affine: Tensor | None) -> list[Tensor]:
+    edges = Edges(*parts)
+    return [edges.leading.new_empty(edges.sizes[0], 3, edges.sizes[2]) for _ in range(1 if affine is None else 2)]
+
+
+@opaque(_empty_sums)
+def _edge_sums(parts: Sequence[Tensor | None], affine: Tensor | None) -> list[Tensor]:
+    """A, and with a batch norm B."""
+    edges, sums = Edges(*parts), _empty_sums(parts, affine)  # type: ignore[arg-type]
+    _implementation(edges).write_sums(edges, affine, sums)
+    return sums
+
+
+def _empty_gradients(parts: Any, *arguments: Any) -> list[Tensor]:
+    return [part.new_empty(part.shape) for part, needed in zip(parts, arguments[-1], strict=True) if needed]
+
+
+@opaque(_empty_gradients)
+def _edge_gradients(
+    parts: Sequence[Tensor | None],
+    upstream: Tensor,
+    affine: Tensor | None,
+    of_affine: Tensor | None,
+    statistics: Tensor | None,
+    wanted: Sequence[bool],
+) -> list[Tensor]:
+    """The gradients of the wanted parts. Through the statistics, an edge's L has the gradient share (u + v L)."""
+    edges, of_inputs = Edges(*parts), Edges(*wanted).inputs  # type: ignore[arg-type]
+    coefficients = None if affine is None else torch.cat([affine, torch.zeros_like(affine)])
+    if coefficients is not None and statistics is not None and of_affine is not None:
+        scale, (mean, variance) = coefficients[0], statistics
+        of_scale, of_shift = mean_over_processes(of_affine) / edges.sizes[0]
+        v = scale * (mean * of_shift - of_scale) / (variance + BatchNorm.EPSILON)
+        coefficients[2], coefficients[3] = -scale * of_shift - v * mean, v
+    gradients = _implementation(edges, bool(of_inputs)).gradients(edges, upstream, coefficients, of_inputs)
+    return [gradient.contiguous() for gradient, needed in zip(gradients, wanted, strict=True) if needed]
