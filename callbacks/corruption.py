@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from vncore.clouds import to_unit_ball
+from vncore.damage import cut_by_plane, with_noise
 
 
 def shape_generator(seed: Tensor) -> torch.Generator:
@@ -16,9 +17,12 @@ def corrupt(shapes: dict[str, Tensor], noise: float, cut: float) -> dict[str, Te
     points = shapes["points"]
     draws = [torch.randn(points.shape[1] + 1, 3, generator=shape_generator(seed)) for seed in shapes["shape_seed"]]
     directions, offsets = torch.stack(draws).to(points).split([1, points.shape[1]], dim=1)
-    changed = dict(shapes, points=points + noise * offsets)
+    changed = dict(shapes, points=with_noise(points, noise, offsets))
     if cut:
-        kept = (points * directions).sum(-1).topk(round(points.shape[1] * (1 - cut))).indices.sort().values
+        size, count = points.shape[1], round(points.shape[1] * (1 - cut))
+        # Half a point more, so that rounding down gives the whole number.
+        shares = points.new_full((len(points), 1), (size - count + 0.5) / size)
+        kept = cut_by_plane(points, directions, shares).byte().argsort(dim=1, stable=True)[:, :count]
         changed["points"] = changed["points"].take_along_dim(kept[..., None], dim=1)
         changed.pop("keypoints", None)
         if "parts" in shapes:

@@ -1,4 +1,4 @@
-"""Keeping geometry out of autocast."""
+"""Keeping geometry out of autocast, and out of the compiler."""
 
 import functools
 from collections.abc import Callable
@@ -24,4 +24,22 @@ def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameter
         with torch.autocast(device.type, enabled=False):
             return function(*[_promoted(value) for value in args], **kwargs)  # type: ignore[arg-type]
 
+    return _with_own_code(wrapper)
+
+
+def uncompiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """`torch.compiler.disable`, which takes a second to import the compiler, put off until something is compiled."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if torch.compiler.is_compiling():
+            return torch.compiler.disable(function)(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return _with_own_code(wrapper)
+
+
+def _with_own_code(wrapper: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """The compiler gives up on a code object after 8 versions, so wrappers of different functions do not share one."""
+    wrapper.__code__ = wrapper.__code__.replace(co_name=wrapper.__name__)
     return wrapper

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
-import roma
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +18,7 @@ from vncore.ops.batch_norm import mean_over_processes
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision
 from vncore.protocols import Orientation
-from vncore.rotations import gram_schmidt
+from vncore.rotations import gram_schmidt, nearest_rotation
 
 
 class Choir(Network):
@@ -96,5 +95,5 @@ class Choir(Network):
     @full_precision
     def orient(self, points: Tensor) -> Orientation:
         """The orientation in the training set's frame."""
-        upright = roma.special_procrustes(self.mean_pose.double()).mT.to(points.dtype)
+        upright = nearest_rotation(self.mean_pose.double()).mT.to(points.dtype)
         return Orientation((upright @ self(points))[:, None], points.new_ones(len(points), 1))

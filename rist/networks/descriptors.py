@@ -5,7 +5,7 @@ from torch import Tensor
 
 from vncore.clouds import to_unit_spread
 from vncore.moments import mean_and_covariance, monomials, turning_matrix
-from vncore.precision import full_precision
+from vncore.precision import full_precision, uncompiled
 from vncore.rotations import principal_frame
 
 RADII = (0.15, 0.3, 0.6)
@@ -16,7 +16,7 @@ _CPU_BLOCK = 1 << 17
 _BLUR = 1e-4
 
 
-@torch.compiler.disable
+@uncompiled
 @torch.no_grad()
 @full_precision
 def local_moments(centers: Tensor, cloud: Tensor, radii: tuple[float, ...] = RADII) -> Tensor:

@@ -5,13 +5,13 @@ from torch import Tensor
 
 from rist.networks.descriptors import WIDE_RADII, descriptors, local_moments, principal_view
 from vncore.clouds import to_unit_spread
-from vncore.precision import full_precision
+from vncore.precision import full_precision, uncompiled
 from vncore.rotations import cube_rotations
 
 _FIT_POINTS = 128
 
 
-@torch.compiler.disable
+@uncompiled
 @torch.no_grad()
 @full_precision
 def best_axis_fit(points: Tensor, partners: Tensor) -> Tensor:
