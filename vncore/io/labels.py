@@ -1,5 +1,7 @@
 """Label files: one number or name per point, or per face."""
 
+import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from vncore.io.table import Table, are_row_numbers, are_whole, as_number
 
 LABEL_NAMES = ("label", "labels", "part", "parts", "partid", "partname", "class", "classification", "segment", "seg")
 MAX_TITLE_ROWS = 5
+UNLABELLED = {"-1", "nan", "None", ""}
+LABELS_SHOWN = 4
 
 
 class Labels(NamedTuple):
@@ -46,6 +50,34 @@ def read_labels(path: str | Path, shape: Shape) -> Labels:
         else:
             values = _table_labels(Table(path), _counts(shape))
         return labels_for(shape, _as_numbers_or_names(values))
+
+
+def check_vocabularies(labels: Mapping[str, np.ndarray]) -> None:
+    """Refuse sources, given by name, whose labels cannot be meant as the same parts."""
+    used = {name: set(map(_label_text, set(values.tolist()))) - UNLABELLED for name, values in labels.items()}
+    spellings: dict[str, tuple[str, str]] = {}
+    for name, vocabulary in used.items():
+        for label in sorted(vocabulary):
+            other, spelling = spellings.setdefault(_plain_label(label), (name, label))
+            if spelling != label and other != name:
+                raise InputError(f"{other} has the label {spelling!r} and {name} has {label!r}; spell them alike")
+    # A source may lack some parts, so it is enough that a chain of shared labels joins all of them.
+    pending = {name: vocabulary for name, vocabulary in used.items() if vocabulary}
+    first = next(iter(pending), "")
+    known = set(pending.get(first, ()))
+    while joined := [name for name, vocabulary in pending.items() if vocabulary & known]:
+        known.update(*map(pending.pop, joined))
+    for name, vocabulary in pending.items():
+        theirs, ours = (", ".join(sorted(names)[:LABELS_SHOWN]) for names in (vocabulary, used[first]))
+        raise InputError(f"the labels of {name} ({theirs}) and of {first} ({ours}) have none in common")
+
+
+def _label_text(value: object) -> str:
+    return str(int(value) if isinstance(value, float | bool) and float(value).is_integer() else value)
+
+
+def _plain_label(label: str) -> str:
+    return label if as_number(label) is not None else re.sub(r"[-_\s]", "", label).casefold()
 
 
 def _counts(shape: Shape) -> set[int]:

@@ -1,6 +1,6 @@
 """Open a shape file by its extension."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ FORMATS: dict[str, Callable[[Path], ShapeFile]] = {
 SHAPE_SUFFIXES = tuple(FORMATS)
 
 
-def open_shape(path: str | Path) -> ShapeFile:
+def open_shape(path: str | Path, columns: Sequence[str] | None = None) -> ShapeFile:
     path = Path(path)
     with reading(path):
         if path.suffix.lower() not in FORMATS:
@@ -42,6 +42,6 @@ def open_shape(path: str | Path) -> ShapeFile:
     return file
 
 
-def read_shape(path: str | Path) -> Shape:
+def read_shape(path: str | Path, columns: Sequence[str] | None = None) -> Shape:
     """The cloud or mesh in a file, with all parts of a scene joined. Raises `InputError` for a bad file."""
-    return open_shape(path).shape
+    return open_shape(path, columns).shape

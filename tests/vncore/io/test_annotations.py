@@ -1,9 +1,11 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
 from tests.user_shapes import chair_cloud, chair_mesh
 from vncore.errors import InputError
-from vncore.io import Labels, Shape, read_keypoints, read_labels, sample_surface
+from vncore.io import Labels, Shape, check_vocabularies, read_keypoints, read_labels, sample_surface
 from vncore.io.formats.ply import write_ply
 
 CLOUD = Shape(chair_cloud(12)[0], name="chair.ply")
@@ -122,3 +124,18 @@ def test_surface_samples_follow_area_and_carry_labels():
     by_face, by_vertex = Labels(np.arange(36) // 12, per_face=True), Labels(np.arange(24) // 8)
     assert sample.labels(by_face).tolist() == sample.labels(by_vertex).tolist()
     assert set(sample.labels(by_face)[:100]) == {0, 1, 2}
+
+
+@pytest.mark.parametrize(
+    ("vocabularies", "cause"),
+    [
+        ([["seat", "leg"], ["arm", "back"], ["leg", "arm"]], None),
+        ([[0, 1], [1.0, 2.0], [-1]], None),
+        ([["seat", "leg"], [0, 1]], r"labels of 1 \(0, 1\) and of 0 \(leg, seat\) have none in common"),
+        ([[0, 1, -1], [12, 13, -1]], "none in common"),
+        ([["seat", "leg"], ["Seat", "leg"]], "0 has the label 'seat' and 1 has 'Seat'"),
+    ],
+)
+def test_the_vocabularies_of_sources_must_meet(vocabularies, cause):
+    with pytest.raises(InputError, match=cause) if cause else nullcontext():
+        assert check_vocabularies({str(row): np.array(names) for row, names in enumerate(vocabularies)}) is None
