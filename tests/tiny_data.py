@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from datamodules.sources.base import Shape
+from datamodules.sources.base import SourceShape
 from datamodules.sources.categories import FIRST_PART_IDS, PART_COUNTS, SYNSETS, canonical_name
 from datamodules.sources.generated import generate_shape
 from datamodules.sources.generated.designs import DESIGNS
@@ -24,14 +24,14 @@ SCAN_LABELS = np.array([2, 5, 4, 3])
 """ScanObjectNN's numbers for a generated chair's back, seat, leg and arm."""
 
 
-def tiny_shape(category: str, name: str, point_count: int = 2048) -> Shape:
+def tiny_shape(category: str, name: str, point_count: int = 2048) -> SourceShape:
     """A category that the generator lacks borrows the chair's geometry."""
     category = canonical_name(category)
     shape = generate_shape(category if category in DESIGNS else "chair", f"{category} {name}", point_count)
     return replace(shape, category=category, name=name, parts=shape.parts % PART_COUNTS.get(category, 4))
 
 
-def _shapes(categories: Sequence[str], counts: Counts, split: str, point_count: int = 2048) -> Iterator[Shape]:
+def _shapes(categories: Sequence[str], counts: Counts, split: str, point_count: int = 2048) -> Iterator[SourceShape]:
     """Categories are interleaved, as in the published files."""
     for index in range(counts[SPLITS.index(split)]):
         for category in categories:
@@ -171,5 +171,5 @@ def write_folder(
     return root
 
 
-def keypoint_positions(shape: Shape) -> dict[int, np.ndarray]:
+def keypoint_positions(shape: SourceShape) -> dict[int, np.ndarray]:
     return {semantic_id: shape.points[row] for semantic_id, row in shape.keypoints.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from .base import Shape, Source
+from .base import Source, SourceShape
 from .categories import canonical_name, select_categories
 from .files import find_folder, missing_data, open_hdf5
 from .splits import Split, carve_val
@@ -18,7 +18,7 @@ class AtlasNet(Source):
     def split_origin(self, split: Split) -> Path:
         return self.root
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for category in self.categories:
             path = self.files[category]
             with open_hdf5(path, "an HDF5 file of clouds at pcd/point/<i>") as file:
@@ -26,7 +26,7 @@ class AtlasNet(Source):
                 names = sorted(clouds, key=int)
                 first_test = len(names) * 4 // 5
                 for name in carve_val(names[:first_test], names[first_test:])[split]:
-                    yield Shape(category, name, f"{path}, shape {name}", clouds[name][:])
+                    yield SourceShape(category, name, f"{path}, shape {name}", clouds[name][:])
 
 
 def open_source(root: Path | None, categories: list[str] | None) -> Source:

@@ -14,7 +14,7 @@ from .splits import Split
 
 
 @dataclass(frozen=True)
-class Shape:
+class SourceShape:
     """One cloud of any size and scale."""
 
     category: str
@@ -43,7 +43,7 @@ class Source(ABC):
         """Build whatever `read` would otherwise build on first use."""
 
     @abstractmethod
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         """Yield the split's shapes of `categories`."""
 
     @abstractmethod
@@ -69,12 +69,12 @@ class Source(ABC):
         )
 
 
-def _stack_parts(shapes: list[Shape]) -> np.ndarray:
+def _stack_parts(shapes: list[SourceShape]) -> np.ndarray:
     unlabelled = np.full(POINT_COUNT, -1)
     return np.array([unlabelled if shape.parts is None else shape.parts for shape in shapes], dtype=np.int64)
 
 
-def _stack_keypoints(shapes: list[Shape], count: int) -> np.ndarray:
+def _stack_keypoints(shapes: list[SourceShape], count: int) -> np.ndarray:
     return np.array([[shape.keypoints.get(key, -1) for key in range(count)] for shape in shapes], dtype=np.int64)
 
 
@@ -83,7 +83,7 @@ def stable_seed(text: str) -> int:
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
 
 
-def standardize(shape: Shape) -> Shape:
+def standardize(shape: SourceShape) -> SourceShape:
     """Resample to `POINT_COUNT` shuffled points that include the keypoints, centre, and scale to the unit ball."""
     check_shape(shape)
     rows = _sample_rows(shape)
@@ -100,7 +100,7 @@ def standardize(shape: Shape) -> Shape:
     )
 
 
-def check_shape(shape: Shape) -> Shape:
+def check_shape(shape: SourceShape) -> SourceShape:
     count = len(shape.points)
     if shape.points.shape != (count, 3) or not count:
         raise InputError(f"{shape.origin}: expected points of shape (N, 3), found {shape.points.shape}")
@@ -114,7 +114,7 @@ def check_shape(shape: Shape) -> Shape:
     return shape
 
 
-def _sample_rows(shape: Shape) -> np.ndarray:
+def _sample_rows(shape: SourceShape) -> np.ndarray:
     rng = np.random.default_rng(stable_seed(shape.id))
     order = rng.permutation(len(shape.points))
     keypoints_first = order[np.argsort(~np.isin(order, list(shape.keypoints.values())), kind="stable")]

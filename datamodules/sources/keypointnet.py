@@ -6,7 +6,7 @@ from pathlib import Path
 from vncore.errors import InputError
 from vncore.io import read_shape
 
-from .base import Shape, Source
+from .base import Source, SourceShape
 from .cache import cache_folder
 from .categories import SYNSETS, canonical_name, select_categories
 from .files import find_folder, missing_data, read_json, read_lines, reading
@@ -39,7 +39,7 @@ class KeypointNet(Source):
     def split_origin(self, split: Split) -> Path:
         return self.root / _split_file(split)
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         listed = _read_splits(self.root)[split]
         for category in self.categories:
             annotations = self.root / _ANNOTATIONS[category]
@@ -52,7 +52,9 @@ class KeypointNet(Source):
                     raise InputError(f"{annotations} lacks model {name} (listed in {self.split_origin(split)})")
                 # The files face -z: (x, y, z) -> (-z, y, x) turns them to face +x.
                 points = read_shape(path).points[:, ::-1] * (-1, 1, -1 if name in mirrored else 1)
-                yield Shape(category, name, f"{path} with {annotations}", points, None, self.keypoints[category][name])
+                yield SourceShape(
+                    category, name, f"{path} with {annotations}", points, None, self.keypoints[category][name]
+                )
 
     def _misaligned_knives(self) -> set[str]:
         lines = read_lines(self.root / MISALIGNED_KNIVES, "KeypointNet's list of knives whose x axis is flipped")

@@ -10,7 +10,7 @@ import numpy as np
 
 from vncore.errors import InputError
 
-from .base import Shape, Source, check_shape
+from .base import Source, SourceShape, check_shape
 from .categories import select_categories
 from .files import find_folder, missing_data, open_hdf5, read_lines, reading
 from .splits import Split, carve_val, make_disjoint
@@ -26,10 +26,10 @@ class ScanObjectNN(Source):
         self.part_counts = [len(PART_NAMES)]
 
     @abstractmethod
-    def read_scans(self, split: Split) -> Iterator[Shape]:
+    def read_scans(self, split: Split) -> Iterator[SourceShape]:
         """Yield the chairs with their backgrounds."""
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for scan in map(check_shape, self.read_scans(split)):
             labels = np.asarray(scan.parts)
             if not np.isin(labels, range(len(PART_NAMES) + 1)).all():
@@ -51,7 +51,7 @@ class Hdf5Scans(ScanObjectNN):
         name = self.test_file.name
         return self.test_file.with_name(name if split == "test" else name.replace("test", "training", 1))
 
-    def read_scans(self, split: Split) -> Iterator[Shape]:
+    def read_scans(self, split: Split) -> Iterator[SourceShape]:
         path = self.split_origin(split)
         with open_hdf5(path, "a ScanObjectNN file with data, label and parts") as file:
             points, classes, parts = file["data"][:], file["label"][:].ravel(), file["parts"][:]
@@ -61,7 +61,7 @@ class Hdf5Scans(ScanObjectNN):
         only_chairs = len(set(classes)) == 1
         rows = [row for row, label in enumerate(classes) if only_chairs or label == CHAIR_CLASS]
         for row in rows if split == "test" else carve_val(rows, test=[])[split]:
-            yield Shape("chair", f"{path.stem}-{row}", f"{path}, shape {row}", points[row], parts[row].ravel())
+            yield SourceShape("chair", f"{path.stem}-{row}", f"{path}, shape {row}", points[row], parts[row].ravel())
 
 
 class RawScans(ScanObjectNN):
@@ -73,12 +73,12 @@ class RawScans(ScanObjectNN):
     def split_origin(self, split: Split) -> Path:
         return self.split_file
 
-    def read_scans(self, split: Split) -> Iterator[Shape]:
+    def read_scans(self, split: Split) -> Iterator[SourceShape]:
         for name in self._read_splits()[split]:
             path = self.root / "chair" / f"{name}.bin"
             labels_path = path.with_stem(f"{name}_part")
             points, parts = _read_rows(path, 11)[:, :3], _read_rows(labels_path, 2)[:, 1]
-            yield Shape("chair", name, f"{path} with {labels_path.name}", points, parts)
+            yield SourceShape("chair", name, f"{path} with {labels_path.name}", points, parts)
 
     def _read_splits(self) -> dict[Split, list[str]]:
         expected = "the split file of the ScanObjectNN repository, rows of `name class [t]`"

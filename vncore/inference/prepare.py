@@ -14,7 +14,7 @@ from vncore.io import Labels, Shape, sample_surface
 from vncore.io.surface import triangle_areas
 
 MIN_POINTS = 32
-MAX_POINTS = 2048
+NETWORK_POINTS = 2048
 CANDIDATES = 16384
 """How many points of a large cloud, or of a mesh's surface, the network's are picked from."""
 NO_READING = 1e30
@@ -87,7 +87,7 @@ def prepare(shape: Shape) -> Prepared:
     candidates = _candidates(points)
     _check_count(len(candidates), shape)
     core, reach = _enclosing_ball(points[candidates])
-    if len(points) > MAX_POINTS:
+    if len(points) > NETWORK_POINTS:
         candidates = candidates[_lengths(points[candidates] - core) <= reach]
         kept = candidates[_spread_evenly(points[candidates])]
     else:
@@ -149,7 +149,7 @@ def _farthest_points(points: np.ndarray) -> np.ndarray:
     columns = np.vstack([-2 * centered.T, squares])
     queries = np.column_stack([centered, np.ones(len(points))])
     gaps, chosen = np.full(len(points), np.inf), [len(points) - 1]
-    while len(chosen) < min(MAX_POINTS, len(points)):
+    while len(chosen) < min(NETWORK_POINTS, len(points)):
         np.minimum(gaps, queries[chosen[-1]] @ columns + squares[chosen[-1]], out=gaps)
         gaps[chosen[-1]] = -np.inf
         chosen.append(int(gaps.argmax()))

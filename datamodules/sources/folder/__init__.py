@@ -8,7 +8,7 @@ import numpy as np
 
 from vncore.io import SHAPE_SUFFIXES
 
-from ..base import Shape, Source
+from ..base import Source, SourceShape
 from ..categories import select_categories
 from ..files import missing_data
 from ..splits import Split
@@ -48,7 +48,7 @@ class UserFolder(Source):
         lists = find_lists(self.root)
         return lists.get(split, f"{self.root} (too few shapes, or no {split}/ folder)")
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for category in self.categories:
             for shape, part_names, keypoint_names in self.splits[category][split]:
                 # The appended -1 is what the unlabelled points' -1 selects.

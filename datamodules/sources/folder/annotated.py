@@ -10,12 +10,12 @@ from vncore import io
 from vncore.errors import InputError
 
 from ...shape_set import POINT_COUNT
-from ..base import Shape, stable_seed, standardize
+from ..base import SourceShape, stable_seed, standardize
 from .layout import Entry
 
 
 class Annotated(NamedTuple):
-    shape: Shape
+    shape: SourceShape
     """Its parts and semantic ids are positions in the two lists below."""
     part_names: list[str]
     keypoint_names: list[str]
@@ -53,7 +53,7 @@ def _read(entry: Entry, _version: object) -> Annotated:
     else:
         sample = io.sample_surface(stored, POINT_COUNT, np.random.default_rng(stable_seed(entry.name)))
         points, parts = sample.points, sample.labels(labels)
-    shape = Shape(entry.category, entry.name, str(entry.path), points, parts)
+    shape = SourceShape(entry.category, entry.name, str(entry.path), points, parts)
     if entry.keypoints is None:
         return Annotated(standardize(shape), part_names, [])
     keypoints = io.read_keypoints(entry.keypoints, stored)

@@ -8,7 +8,7 @@ import numpy as np
 from vncore.errors import InputError
 
 from ...shape_set import POINT_COUNT
-from ..base import Shape, Source, stable_seed
+from ..base import Source, SourceShape, stable_seed
 from ..categories import PART_COUNTS, select_categories
 from ..splits import Split
 from .designs import DESIGNS, KEYPOINT_COUNT
@@ -17,12 +17,12 @@ from .sketch import Sketch
 SHAPE_COUNTS: dict[Split, int] = {"train": 256, "val": 16, "test": 24}
 
 
-def generate_shape(category: str, name: str, point_count: int = POINT_COUNT) -> Shape:
+def generate_shape(category: str, name: str, point_count: int = POINT_COUNT) -> SourceShape:
     """Return the shape that `name` seeds: +x forward, +y up, mirror-symmetric in z, with ShapeNetPart's parts."""
     rng = np.random.default_rng(stable_seed(f"generated {category} {name}"))
     sketch = Sketch()
     DESIGNS[category](sketch, rng)
-    return Shape(category, name, f"generated {category} {name}", *sketch.sample(point_count, rng))
+    return SourceShape(category, name, f"generated {category} {name}", *sketch.sample(point_count, rng))
 
 
 class Generated(Source):
@@ -35,7 +35,7 @@ class Generated(Source):
     def split_origin(self, split: Split) -> str:
         return "the generated shapes"
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for category in self.categories:
             for index in range(SHAPE_COUNTS[split]):
                 yield generate_shape(category, f"{split}-{index}")

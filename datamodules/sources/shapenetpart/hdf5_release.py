@@ -7,7 +7,7 @@ import numpy as np
 
 from vncore.errors import InputError
 
-from ..base import Shape, Source
+from ..base import Source, SourceShape
 from ..categories import FIRST_PART_IDS, PART_COUNTS, select_categories
 from ..files import open_hdf5, read_lines
 from ..splits import SPLITS, Split
@@ -27,7 +27,7 @@ class Hdf5Release(Source):
     def split_origin(self, split: Split) -> Path:
         return self.root / f"{split}_hdf5_file_list.txt"
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for path in self._files(split):
             categories = _read_categories(path)
             rows = [row for row, name in enumerate(categories) if name in self.categories]
@@ -40,7 +40,7 @@ class Hdf5Release(Source):
             for row in rows:
                 category, origin = categories[row], f"{path}, shape {row}"
                 parts = local_parts(labels[row], category, FIRST_PART_IDS[category], origin)
-                yield Shape(category, f"{path.stem}-{row}", origin, points[row], parts)
+                yield SourceShape(category, f"{path.stem}-{row}", origin, points[row], parts)
 
     def _files(self, split: Split) -> list[Path]:
         lines = read_lines(self.split_origin(split), "a list of HDF5 files")

@@ -8,7 +8,7 @@ import numpy as np
 
 from vncore.errors import InputError
 
-from ..base import Shape
+from ..base import SourceShape
 from ..cache import writing_atomically
 from ..files import open_hdf5
 
@@ -23,7 +23,7 @@ def is_current(path: Path, fingerprint: str) -> bool:
         return False
 
 
-def write_parsed(path: Path, fingerprint: str, shapes: list[Shape]) -> None:
+def write_parsed(path: Path, fingerprint: str, shapes: list[SourceShape]) -> None:
     with writing_atomically(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         file.attrs["fingerprint"] = fingerprint
         file["names"] = np.array([shape.name for shape in shapes], dtype=h5py.string_dtype())
@@ -32,8 +32,8 @@ def write_parsed(path: Path, fingerprint: str, shapes: list[Shape]) -> None:
         file["parts"] = np.concatenate([np.empty(0, np.int8), *(np.asarray(shape.parts) for shape in shapes)])
 
 
-def read_parsed(path: Path, category: str) -> Iterator[Shape]:
+def read_parsed(path: Path, category: str) -> Iterator[SourceShape]:
     with open_hdf5(path, _EXPECTED) as file:
         names, offsets, points, parts = (file[key][:] for key in ("names", "offsets", "points", "parts"))
     for name, start, end in zip(map(bytes.decode, names), offsets, offsets[1:], strict=False):
-        yield Shape(category, name, f"{category} {name} in {path}", points[start:end], parts[start:end])
+        yield SourceShape(category, name, f"{category} {name} in {path}", points[start:end], parts[start:end])

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from vncore.errors import InputError
 
-from ..base import Shape, Source, check_shape
+from ..base import Source, SourceShape, check_shape
 from ..cache import cache_folder
 from ..categories import FIRST_PART_IDS, PART_COUNTS, SYNSETS, select_categories
 from ..files import AnyPath, read_json, read_lines, reading
@@ -37,7 +37,7 @@ class TextRelease(Source):
             for split in SPLITS:
                 self._update_cache(category, split)
 
-    def read(self, split: Split) -> Iterator[Shape]:
+    def read(self, split: Split) -> Iterator[SourceShape]:
         for category in self.categories:
             yield from read_parsed(self._update_cache(category, split), category)
 
@@ -71,7 +71,7 @@ class TextRelease(Source):
         return status.st_size, status.st_mtime_ns
 
 
-def _parse(category: str, name: str, points_path: AnyPath, labels_path: AnyPath | None = None) -> Shape:
+def _parse(category: str, name: str, points_path: AnyPath, labels_path: AnyPath | None = None) -> SourceShape:
     if labels_path is None:
         table = _read_table(points_path, "x y z nx ny nz label")
         points, parts = table[:, :3], local_parts(table[:, 6], category, FIRST_PART_IDS[category], points_path)
@@ -79,7 +79,7 @@ def _parse(category: str, name: str, points_path: AnyPath, labels_path: AnyPath 
         points = _read_table(points_path, "x y z")
         parts = local_parts(_read_table(labels_path, "label")[:, 0], category, 1, labels_path)
     origin = str(points_path) if labels_path is None else f"{points_path} with {labels_path}"
-    return check_shape(Shape(category, name, origin, points.astype(np.float32), parts))
+    return check_shape(SourceShape(category, name, origin, points.astype(np.float32), parts))
 
 
 def _read_table(path: AnyPath, columns: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from datamodules.shape_set import POINT_COUNT
 from datamodules.sources import SPLITS, load_split, prepare
-from datamodules.sources.base import Shape, standardize
+from datamodules.sources.base import SourceShape, standardize
 from datamodules.sources.splits import carve_val, make_disjoint
 from tests import tiny_data
 from tests.datamodules.sources.checks import assert_same, error_of
@@ -87,7 +87,7 @@ def test_importing_is_light():
 def test_resampling_keeps_labels_and_keypoints_on_their_points(count, offset, scale, data):
     points = np.random.default_rng(count).normal(size=(count, 3))
     keypoints = data.draw(st.dictionaries(st.integers(0, 30), st.integers(0, count - 1)))
-    result = standardize(Shape("thing", "a", "a", points * scale + offset, np.arange(count), keypoints))
+    result = standardize(SourceShape("thing", "a", "a", points * scale + offset, np.arange(count), keypoints))
     rows = result.parts
     expected = points[rows] - points[rows].mean(axis=0)
     np.testing.assert_allclose(result.points, expected / np.linalg.norm(expected, axis=1).max(), atol=1e-4)
@@ -97,12 +97,12 @@ def test_resampling_keeps_labels_and_keypoints_on_their_points(count, offset, sc
 
 def test_any_prefix_of_the_points_is_a_fair_sample():
     rod = np.linspace([0, 0, 0], [1, 1, 1], POINT_COUNT)
-    assert abs(standardize(Shape("thing", "a", "a", rod)).points[:256].mean()) < 0.1
+    assert abs(standardize(SourceShape("thing", "a", "a", rod)).points[:256].mean()) < 0.1
 
 
 @pytest.mark.parametrize("points", [np.ones((9, 3)), np.eye(4), np.empty((0, 3)), np.diag([1, np.inf, 1])])
 def test_unusable_points_are_refused(points):
-    assert "a.ply" in error_of(standardize, Shape("thing", "a", "a.ply", points))
+    assert "a.ply" in error_of(standardize, SourceShape("thing", "a", "a.ply", points))
 
 
 @seeded
