@@ -9,6 +9,7 @@ import torch
 from vncore.errors import InputError
 from vncore.inference.runner import as_array
 from vncore.protocols import Correspondence
+from vncore.voting import label_shares
 
 BASE_WEIGHT = 0.5
 """A source's vote counts this much, plus its confidence at the point."""
@@ -40,8 +41,8 @@ def vote(correspondences: Sequence[Correspondence], source_labels: Sequence[np.n
     ends = np.cumsum([len(labels) for labels in source_labels])
     totals = []
     for correspondence, labels in zip(correspondences, np.split(numbers, ends[:-1]), strict=True):
-        shares = correspondence.label_shares(
-            torch.tensor(labels[None], device=correspondence.indices.device), len(names)
+        shares = label_shares(
+            correspondence, torch.tensor(labels[None], device=correspondence.indices.device), len(names)
         )
         totals.append(shares[0] * (BASE_WEIGHT + correspondence.confidence[0, :, None]))
     total = as_array(torch.stack(totals).sum(0))
