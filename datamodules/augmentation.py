@@ -1,13 +1,34 @@
 """Random changes to training clouds, made on the device that holds them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from vncore.clouds import to_unit_ball
+from vncore.damage import cut_by_plane, heights_along, lowest_share, with_noise
 from vncore.errors import InputError
+from vncore.ops.constants import constant
+
+from .scanning import Scanning
+
+# Stored points are in random order, so the first few stand for all.
+_QUANTILE_SAMPLE, _WHOLE_SAMPLE = 256, 1024
+_LEAST_KEPT = 0.02
+
+
+class Augmented(NamedTuple):
+    points: Tensor
+    """`(B, count, 3)`, in the unit ball."""
+    rows: Tensor
+    """`(B, count)`: the stored row of each point."""
+    on_floor: Tensor
+    """`(B, count)`: the points that are floor, and not that row."""
+    has_floor: Tensor
+    """`(B,)`."""
+    whole: Tensor
+    """`(B, 4)`: the mean and RMS radius of the undamaged object, in RMS radii of `points`."""
 
 
 @dataclass
@@ -23,6 +44,7 @@ class Augmentation:
         cut: The share of the points that is cut away by a random plane.
         uneven_density: How steeply the density of points falls along a random direction.
         vary_strength: Draw each damage's strength between 0 and the value given.
+        scanning: Views, scan lines and floors, which come before the rest.
     """
 
     stretch: float | tuple[float, float, float] = 0.0
@@ -33,16 +55,19 @@ class Augmentation:
     cut: float = 0.0
     uneven_density: float = 0.0
     vary_strength: bool = False
+    scanning: Scanning = field(default_factory=Scanning)
 
     def __post_init__(self) -> None:
+        if isinstance(self.stretch, list):
+            self.stretch = tuple(self.stretch)
         stretch = torch.tensor(self.stretch).min().item()
         if min(stretch, self.noise, self.patch, self.cut, self.uneven_density, self.damaged) < 0:
             raise InputError("augmentation strengths must not be negative")
         if self.patch + self.cut >= 1:
             raise InputError("augmentation.patch and augmentation.cut together would remove the whole shape")
 
-    def __call__(self, points: Tensor, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """`count` changed points of each cloud `(B, N, 3)`, and their rows `(B, count)`."""
+    def __call__(self, points: Tensor, count: int, generator: torch.Generator) -> Augmented:
+        """`count` changed points of each cloud `(B, N, 3)`."""
         batch, size, _ = points.shape
 
         def uniform(*shape: int) -> Tensor:
@@ -54,33 +79,40 @@ class Augmentation:
         def strength(limit: float) -> Tensor:
             return limit * (uniform(1) < self.damaged) * (uniform(1) if self.vary_strength else 1)
 
-        def heights() -> Tensor:
-            return (points * F.normalize(normal(1, 3), dim=-1)).sum(-1)
-
-        def lowest(values: Tensor, share: Tensor) -> Tensor:
-            # Stored points are in random order, so a few of them give the quantile.
-            sample = values[:, :256].sort().values
-            return (values < sample.gather(1, (share * sample.shape[1]).long())) & (share > 0)
-
-        weights = torch.ones(batch, size, device=points.device)
+        whole = points[:, :_WHOLE_SAMPLE]
+        points, seen, on_floor, has_floor = self.scanning(points, generator)
+        weights = seen.float()
         if self.uneven_density:
-            weights = (heights() * strength(self.uneven_density)).exp()
+            weights = weights * (heights_along(points, normal(1, 3)) * strength(self.uneven_density)).exp()
+        kept = seen
         if self.patch:
             center = points.gather(1, (uniform(1, 1) * size).long().expand(-1, -1, 3))
-            weights = weights * ~lowest((points - center).square().sum(-1), strength(self.patch))
+            kept = kept & ~lowest_share((points - center).square().sum(-1), strength(self.patch), _QUANTILE_SAMPLE)
         if self.cut:
-            weights = weights * ~lowest(heights(), strength(self.cut))
+            kept = kept & ~cut_by_plane(points, normal(1, 3), strength(self.cut), _QUANTILE_SAMPLE)
+        # A cut could take all that a camera saw.
+        weights = weights * torch.where(
+            kept.sum(1, keepdim=True) >= _LEAST_KEPT * seen.sum(1, keepdim=True), kept, seen
+        )
         rows = _systematic_sample(weights, count, uniform(1))
         # Starting anywhere makes every prefix of the rows a fresh sample too.
         rows = rows.gather(1, (torch.arange(count, device=points.device) + (uniform(1) * count).long()) % count)
         points = points.gather(1, rows[..., None].expand(-1, -1, 3))
+
+        scales = points.new_ones(batch, 1, 3)
         if self.stretch:
-            points = points * (points.new_tensor(self.stretch) * normal(1, 3)).exp()
+            scales = (constant(self.stretch, points) * normal(1, 3)).exp()
         if self.mirror:
-            points = torch.cat([points[..., :2], points[..., 2:] * torch.where(uniform(1, 1) < 0.5, -1, 1)], dim=-1)
+            scales[..., 2:] *= torch.where(uniform(1, 1) < 0.5, -1, 1)
+        points, whole = points * scales, whole * scales
         if self.noise:
-            points = points + strength(self.noise)[..., None] * normal(count, 3)
-        return to_unit_ball(points), rows
+            points = with_noise(points, strength(self.noise)[..., None], normal(count, 3))
+        extent = torch.cat([whole.mean(1) - points.mean(1), _spread(whole)], dim=1) / _spread(points)
+        return Augmented(to_unit_ball(points), rows, on_floor.gather(1, rows), has_floor, extent)
+
+
+def _spread(points: Tensor) -> Tensor:
+    return (points - points.mean(1, keepdim=True)).square().mean(1).sum(1, keepdim=True).sqrt().clamp_min(1e-6)
 
 
 def _systematic_sample(weights: Tensor, count: int, phase: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from vncore.rotations import random_rotations
 
 from .augmentation import Augmentation
 from .sampling import EvaluationBatches, StepSampler, TrainingBatches, seed_of, seeded_rotations
-from .shape_set import POINT_COUNT, ShapeSet
+from .shape_set import POINT_COUNT, ShapeSet, kind_of
 from .sources import DatasetName, Split, load_split, prepare
 
 _SPLITS: dict[str, list[Split]] = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": ["test"]}
@@ -40,6 +40,7 @@ class ShapeDataModule(LightningDataModule):
         balance: From 0, which draws all shapes equally often, to 1, which draws all categories equally often.
         favor_rare: Draw each shape in proportion to this power of how unlike its closest peers it is, as stored.
         scramble: Forget the stored poses: give each training and validation shape its own fixed uniform rotation.
+        mix: For the `mixed` data set, the weight of each source. `balance` then acts within a source.
         rotate_train: Give each training cloud a uniform rotation.
         rotate_test: Give each validation and test shape its own fixed uniform rotation.
         augmentation: How training clouds are changed.
@@ -75,6 +76,7 @@ class ShapeDataModule(LightningDataModule):
         num_workers: int = 0,
         seed: int = 0,
         scramble: bool = False,
+        mix: dict[str, float] | None = None,
     ) -> None:
         super().__init__()
         require_positive(batch_size=batch_size, group_size=group_size, partners=partners, val_shapes=val_shapes)
@@ -91,7 +93,7 @@ class ShapeDataModule(LightningDataModule):
         self.rotate_train, self.rotate_test, self.train_labels = rotate_train, rotate_test, train_labels
         self.steps_per_epoch, self.limits = steps_per_epoch, {"val": val_shapes, "test": test_shapes}
         self.eval_batch_size, self.num_workers, self.seed = eval_batch_size, num_workers, seed
-        self.favor_rare, self.scramble = favor_rare, scramble
+        self.favor_rare, self.scramble, self.mix = favor_rare, scramble, mix
         self.splits: dict[str, ShapeSet] = {}
 
     def __str__(self) -> str:
@@ -149,6 +151,7 @@ class ShapeDataModule(LightningDataModule):
             self.favor_rare,
             self.train_labels,
             self.seed,
+            self.mix,
         )
 
     def train_dataloader(self) -> DataLoader:
@@ -174,9 +177,10 @@ class ShapeDataModule(LightningDataModule):
             return batch
         generator = torch.Generator(batch["points"].device).manual_seed(batch["seed"] + 1)
         batch = batch.copy()
-        batch["points"], rows = self.augmentation(batch["points"], self.num_points, generator)
+        points, rows, on_floor, has_floor, whole = self.augmentation(batch["points"], self.num_points, generator)
+        batch["points"], batch["has_floor"], batch["whole"] = points, has_floor, whole
         if "parts" in batch:
-            batch["parts"] = batch["parts"].gather(1, rows)
+            batch["parts"] = batch["parts"].gather(1, rows).masked_fill(on_floor, -1)
         if self.rotate_train:
             batch["rotation"] = random_rotations(len(rows), generator)
             batch["points"] = batch["points"] @ batch["rotation"]
@@ -186,6 +190,7 @@ class ShapeDataModule(LightningDataModule):
         """An evaluation batch as the loss expects it."""
         sparse = batch.copy()
         sparse["points"] = to_unit_ball(batch["points"][:, : self.num_points])
+        sparse["kinds"] = [kind_of(self.category_names[index]) for index in batch["category"].tolist()]
         sparse.pop("keypoints", None)
         if (parts := sparse.pop("parts", None)) is not None and self.train_labels:
             sparse["parts"] = parts[:, : self.num_points]

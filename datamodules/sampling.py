@@ -8,11 +8,12 @@ from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
 from vncore.batches import Batch
+from vncore.errors import InputError
 from vncore.neighbors import spread_rows
 from vncore.rotations import random_rotations
 
 from .rarity import rarity
-from .shape_set import ShapeSet
+from .shape_set import ShapeSet, kind_of, source_of
 from .sources.base import stable_seed
 
 
@@ -50,6 +51,18 @@ class StepSampler(Sampler[tuple[int, int, int]]):
         return ((self.epoch, self.rank, step) for step in range(self.steps))
 
 
+def _mixed_shares(shares: np.ndarray, categories: list[str], mix: dict[str, float]) -> np.ndarray:
+    sources = [source_of(name) for name in categories]
+    if set(sources) - set(mix) or min(mix.values()) <= 0:
+        raise InputError("data.mix needs the `mixed` data set, and a positive weight for each of its sources")
+    totals = {source: shares[np.array(sources) == source].sum() for source in sources}
+    return shares * [mix[source] / totals[source] for source in sources]
+
+
+def _heading_known(shapes: ShapeSet, rows: np.ndarray) -> Tensor:
+    return torch.tensor([shapes.category_names[index] not in shapes.headless for index in shapes.category[rows]])
+
+
 class TrainingBatches(Dataset[Batch]):
     """Random groups of shapes, each group of one category, still in their stored pose."""
 
@@ -64,13 +77,17 @@ class TrainingBatches(Dataset[Batch]):
         favor_rare: float,
         with_parts: bool,
         seed: int,
+        mix: dict[str, float] | None = None,
     ) -> None:
+        self.shapes = shapes
         self.points, self.category = shapes.points, shapes.category
         self.parts = shapes.parts if with_parts else None
         self.members = [np.flatnonzero(shapes.category == index) for index in np.unique(shapes.category)]
         weights = [rarity(shapes.points[rows]) ** favor_rare if favor_rare else None for rows in self.members]
         self.chances = [None if values is None else values / values.sum() for values in weights]
         shares = np.array([len(members) for members in self.members]) ** (1 - balance)
+        if mix:
+            shares = _mixed_shares(shares, [shapes.category_names[index] for index in np.unique(shapes.category)], mix)
         self.shares = shares / shares.sum()
         groups = torch.arange(batch_size) // group_size
         self.group_sizes = groups.bincount().tolist()
@@ -93,6 +110,8 @@ class TrainingBatches(Dataset[Batch]):
             category=torch.from_numpy(self.category[rows]),
             partners=self.partners,
             seed=seed,
+            kinds=[kind_of(self.shapes.category_names[index]) for index in self.category[rows]],
+            heading_known=_heading_known(self.shapes, rows),
         )
         if self.parts is not None:
             batch["parts"] = torch.from_numpy(self.parts[rows])
@@ -130,6 +149,7 @@ class EvaluationBatches(Dataset[Batch]):
             seed=seeds[0],
             index=torch.from_numpy(rows),
             shape_seed=torch.tensor(seeds),
+            heading_known=_heading_known(shapes, rows),
         )
         if shapes.parts is not None:
             batch["parts"] = torch.from_numpy(shapes.parts[rows])

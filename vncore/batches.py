@@ -16,6 +16,14 @@ class Batch(TypedDict):
     """`(B, P)`: the clouds of the batch that each one is paired with, all of its category."""
     seed: int
     """For whatever a loss draws at random."""
+    kinds: NotRequired[list[str]]
+    """For a loss: what each cloud is, such as "chair"."""
+    heading_known: NotRequired[Tensor]
+    """`(B,)`: whether the stored shape faces +x. If not, only its up is known. True where absent."""
+    whole: NotRequired[Tensor]
+    """`(B, 4)`, training only: the undamaged object's mean (stored pose) and RMS radius, in the cloud's RMS radii."""
+    has_floor: NotRequired[Tensor]
+    """`(B,)`, training only: whether a floor was put under the object."""
     index: NotRequired[Tensor]
     """`(B,)`, evaluation only: each shape's place in its split."""
     shape_seed: NotRequired[Tensor]

@@ -13,7 +13,9 @@ from .splits import SPLITS, Split
 
 __all__ = ["PART_COUNTS", "SPLITS", "DatasetName", "Split", "canonical_name", "load_split", "prepare"]
 
-DatasetName = Literal["shapenetpart", "keypointnet", "scanobjectnn", "atlasnet", "folder", "generated"]
+DatasetName = Literal[
+    "shapenetpart", "keypointnet", "scanobjectnn", "atlasnet", "modelnet40", "everyday", "mixed", "folder", "generated"
+]
 
 
 def prepare(dataset: DatasetName, root: Path | None, categories: list[str] | None) -> None:

@@ -27,7 +27,7 @@ def training_batches(data, epoch=0):
 def test_training_batches_hold_no_labels_and_pair_within_a_category(shapenetpart):
     batches = training_batches(module(shapenetpart, batch_size=7, group_size=3, partners=2, steps_per_epoch=5))
     for batch in batches:
-        assert batch.keys() == {"points", "rotation", "category", "partners", "seed"}
+        assert not batch.keys() & {"parts", "keypoints", "index"}
         assert batch["points"].shape == (7, 64, 3)
         assert (batch["category"][batch["partners"]] == batch["category"][:, None]).all()
     assert len(torch.cat([batch["category"] for batch in batches]).unique()) == 2
@@ -92,7 +92,7 @@ def test_partners_stay_in_their_group_and_differ_from_the_cloud(batch, group, co
 def test_augmented_clouds_fill_the_unit_ball_and_lose_their_share(seed, count, patch, cut):
     generator = torch.Generator().manual_seed(seed)
     points = torch.randn(3, 512, 3, generator=generator)
-    changed, rows = Augmentation(0.1, True, 1, 0.02, patch, cut)(points, count, generator)
+    changed, rows, *_ = Augmentation(0.1, True, 1, 0.02, patch, cut)(points, count, generator)
     torch.testing.assert_close(changed.norm(dim=-1).amax(1), torch.ones(3))
     torch.testing.assert_close(changed.mean(1), torch.zeros(3, 3))
     for kept in map(len, map(torch.unique, rows)):
