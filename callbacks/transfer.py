@@ -8,6 +8,7 @@ from torch import Tensor
 
 from vncore.errors import InputError, require_positive
 from vncore.protocols import Code, Correspondence, Matcher, select_shapes
+from vncore.voting import label_shares
 
 from . import figures
 from .corruption import corrupt
@@ -27,7 +28,7 @@ def ordered_pairs(count: int, limit: int | None) -> Tensor:
 
 def transferred_parts(match: Correspondence, parts: Tensor, part_count: int) -> Tensor:
     """The target's labels; `part_count` where its source points have none."""
-    return match.label_shares(torch.where(parts < 0, part_count, parts), part_count + 1).argmax(-1)
+    return label_shares(match, torch.where(parts < 0, part_count, parts), part_count + 1).argmax(-1)
 
 
 class TransferScorer(Scorer):

@@ -1,5 +1,6 @@
 """Distances between clouds `(B, N, 3)`, with gradients for both."""
 
+import torch
 from torch import Tensor
 
 from vncore.neighbors import gather_rows, nearest_point
@@ -9,7 +10,12 @@ from vncore.precision import full_precision
 
 def _mean_distance(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     offsets = first - second
-    return (offsets.square().sum(-1) if squared else offsets.norm(dim=-1)).mean(-1)
+    return (offsets * offsets).sum((-2, -1)) / offsets.shape[-2] if squared else offsets.norm(dim=-1).mean(-1)
+
+
+def _to_nearest(first: Tensor, second: Tensor, squared: bool) -> Tensor:
+    rows = nearest_point(first, second)[..., None].expand(-1, -1, 3)
+    return _mean_distance(first[..., :3], second.gather(1, rows), squared)
 
 
 @full_precision
@@ -18,9 +24,10 @@ def chamfer_distance(first: Tensor, second: Tensor, squared: bool = True) -> Ten
 
     Columns after the third help to choose the nearest point, and do not count in the distance.
     """
-    there = gather_rows(second[..., :3], nearest_point(first, second))
-    back = gather_rows(first[..., :3], nearest_point(second, first))
-    return _mean_distance(first[..., :3], there, squared) + _mean_distance(second[..., :3], back, squared)
+    if first.shape != second.shape:
+        return _to_nearest(first, second, squared) + _to_nearest(second, first, squared)
+    # Both directions as one batch: half as many operations, which are the whole cost for small clouds.
+    return _to_nearest(torch.cat([first, second]), torch.cat([second, first]), squared).view(2, -1).sum(0)
 
 
 @full_precision

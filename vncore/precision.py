@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 import torch
@@ -15,13 +16,28 @@ def _promoted(value: Any) -> Any:
     return value.float() if is_half else value
 
 
+def without_autocast(device: torch.device) -> AbstractContextManager:
+    """Entering autocast costs as much as a few small operations, so it is left alone where it is off."""
+    return torch.autocast(device.type, enabled=False) if torch.is_autocast_enabled(device.type) else nullcontext()
+
+
+def exact_dtype(values: torch.Tensor) -> torch.dtype:
+    """A type in which matrix products keep the digits of `values`. On CUDA, TF32 may round float32 ones to three."""
+    return torch.float64 if values.is_cuda else values.dtype
+
+
+def widest_dtype(values: torch.Tensor) -> torch.dtype:
+    """float64, except on Apple's GPUs, which have none."""
+    return torch.float32 if values.is_mps else torch.float64
+
+
 def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Run `function` outside autocast, with its half-precision positional tensors promoted to float32."""
 
     @functools.wraps(function)
     def wrapper(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         device = next(value.device for value in args if isinstance(value, torch.Tensor))
-        with torch.autocast(device.type, enabled=False):
+        with without_autocast(device):
             return function(*[_promoted(value) for value in args], **kwargs)  # type: ignore[arg-type]
 
     return _with_own_code(wrapper)

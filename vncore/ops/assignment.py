@@ -9,7 +9,8 @@ from torch import Tensor
 
 from vncore.ops import kernels
 from vncore.ops.opaque import opaque
-from vncore.ops.search import distance_blocks, nearest_rows, smallest
+from vncore.ops.search import distance_blocks, nearest_rows
+from vncore.ops.selection import smallest
 
 EXACT_POINTS = 512
 OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
@@ -109,7 +110,8 @@ def _bid(
             blocks = (matrix.index_select(0, part) for part in rows.split(_ROWS_IN_CACHE))
         for costs in blocks:
             costs += F.pad(asked, (0, costs.shape[1] - len(asked)), value=torch.inf)
-            best, chosen = smallest(costs, 1)
+            chosen = smallest(costs, 1)
+            best = costs.gather(1, chosen)
             found.append((chosen[:, 0], costs.scatter_(1, chosen, torch.inf).amin(1) - best[:, 0]))
         chosen, margins = map(torch.cat, zip(*found, strict=True))
         choices[cloud, rows] = chosen.clamp_max_(len(asked) - 1)

@@ -6,6 +6,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import torch
 
+from vncore.precision import without_autocast
+
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
@@ -18,7 +20,7 @@ def opaque(outputs: Callable[..., Any]) -> Callable[[Callable[Parameters, Result
         def plain(*args: Any) -> Result:
             values = args[0] if isinstance(args[0], list) else args
             device = next(value.device for value in values if isinstance(value, torch.Tensor))
-            with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            with torch.no_grad(), without_autocast(device):
                 return function(*args)  # type: ignore[call-arg]
 
         operator = torch.library.custom_op(f"vncore::{function.__name__.strip('_')}", plain, mutates_args=())
