@@ -9,6 +9,7 @@ from vncore.training.module import Learner
 
 class ChoirModule(Learner):
     program = "choir"
+    packages = ("choir.networks", "choir.losses")
     protocols = (Orienter, Segmenter)
 
     def setup(self, stage: str) -> None:

@@ -9,6 +9,7 @@ from vncore.training.module import Learner
 
 class RistModule(Learner):
     program = "rist"
+    packages = ("choir.networks", "rist.networks", "rist.losses")
     protocols = (Matcher,)
 
     def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:

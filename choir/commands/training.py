@@ -1,7 +1,5 @@
 """`choir fit`, `validate`, `test` and `predict`."""
 
-import choir.losses
-import choir.networks.segmenters  # noqa: F401  (lets configs name the networks and losses by class name alone)
 from callbacks.orientation import OrientationScorer
 from callbacks.reports import PredictionWriter, ResultsReport
 from callbacks.segmentation import SegmentationScorer

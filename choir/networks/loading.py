@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-import choir.networks.baselines
-import choir.networks.equivariant
-import choir.networks.scored  # noqa: F401  (a checkpoint may only name networks that are imported)
 from vncore.errors import InputError
 from vncore.network import Frozen, Network
 from vncore.protocols import Orienter
-from vncore.store.checkpoints import KEY, find_checkpoint, read_checkpoint, restore_network
+from vncore.registry import register_package
+from vncore.store.checkpoints import KEY, find_checkpoint, network_spec, read_checkpoint, restore_network
 
 
 def load_orienter(name_or_path: str | Path | None = None) -> Network:
@@ -16,15 +14,13 @@ def load_orienter(name_or_path: str | Path | None = None) -> Network:
 
     The checkpoint may also be that of a matcher or a segmenter with an orienter in front.
     """
+    register_package("choir.networks")
     path = find_checkpoint(name_or_path, "choir")
     checkpoint = read_checkpoint(path)
-    spec = checkpoint[KEY]["config"]["model"]["network"]
-    if isinstance(spec["init_args"].get("orienter"), dict):
+    if checkpoint[KEY]["program"] == "choir" and isinstance(network := restore_network(checkpoint), Orienter):
+        return network
+    if isinstance(network_spec(checkpoint)["init_args"].get("orienter"), dict):
         return restore_network(checkpoint, part="orienter")
-    if checkpoint[KEY]["program"] == "choir" and spec["class_path"] != "PartSegmenter":
-        network = restore_network(checkpoint)
-        if isinstance(network, Orienter):
-            return network
     raise InputError(f"{path}: this checkpoint of `{checkpoint[KEY]['program']}` holds no orienter")
 
 

@@ -1,7 +1,5 @@
 """`rist fit`, `validate`, `test` and `predict`."""
 
-import rist.losses
-import rist.networks.loading  # noqa: F401  (lets configs name the networks and losses by class name alone)
 from callbacks.reports import PredictionWriter, ResultsReport
 from callbacks.transfer import TransferScorer
 from datamodules.module import ShapeDataModule

@@ -8,6 +8,7 @@ from typing import Any
 from vncore.cli.configs import find_config, read_config_chain
 from vncore.errors import InputError
 from vncore.store import checkpoints
+from vncore.store.migrations import migrated_configs
 
 # These belong to one command, so a checkpoint does not hand them on.
 _NOT_INHERITED = ("ckpt_path", "init_from", "weights_only", "verbose", "return_predictions")
@@ -35,7 +36,11 @@ def expand_arguments(program: str, args: list[str]) -> tuple[list[str], str]:
     for name in known.config:
         configs += read_config_chain(find_config(name))
     run_name = program if known.ckpt_path else Path(known.config[0]).stem
-    return [args[0], *(f"--config={json.dumps(config, default=str)}" for config in configs), *flags], run_name
+    return [
+        args[0],
+        *(f"--config={json.dumps(config, default=str)}" for config in migrated_configs(configs)),
+        *flags,
+    ], run_name
 
 
 def _inherited(config: dict[str, Any], subcommand: str) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The entry point of both commands. It imports only the subcommand that is called, so help is instant."""
 
 import importlib
+import signal
 import sys
 
-from vncore.errors import InputError
+from vncore.errors import SIGNAL_EXIT, InputError
 
 Subcommands = dict[str, tuple[str, str]]
 """By name: the module whose `main(args)` runs it, and one line of help."""
@@ -36,3 +37,6 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
     except (InputError, OSError) as error:
         print(f"{program}: error: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt as error:
+        print(f"{program}: interrupted" + (f": {error}" if error.args else ""), file=sys.stderr)
+        return SIGNAL_EXIT + signal.SIGINT

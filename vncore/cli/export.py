@@ -6,16 +6,21 @@ from typing import Any
 
 from vncore.errors import InputError
 
+_KEPT = ("pytorch-lightning_version", "epoch", "global_step")
+_LOCAL_SETTINGS = ("trainer", "ckpt_path", "init_from", "run_folder", "device")
+
 
 def exported(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Matrices go to half precision. Vectors, which include the batch statistics, stay as they are."""
     from vncore.store.checkpoints import KEY
 
-    config = checkpoint[KEY]["config"]
-    config = {key: value for key, value in config.items() if key not in ("trainer", "ckpt_path", "init_from")}
+    config = {key: value for key, value in checkpoint[KEY]["config"].items() if key not in _LOCAL_SETTINGS}
     config["data"] = {**config.get("data", {}), "root": None}
-    weights = {name: value.half() if value.ndim > 1 else value for name, value in checkpoint["state_dict"].items()}
-    kept = {key: checkpoint[key] for key in ("pytorch-lightning_version", "epoch", "global_step")}
+    weights = {
+        name: value.half() if value.ndim > 1 and value.is_floating_point() else value
+        for name, value in checkpoint["state_dict"].items()
+    }
+    kept = {key: checkpoint[key] for key in _KEPT if key in checkpoint}
     return {**kept, "state_dict": weights, KEY: {**checkpoint[KEY], "config": config}}
 
 
@@ -23,13 +28,24 @@ def main(args: list[str]) -> int:
     parser = argparse.ArgumentParser("export", description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument(
+        "--shipped",
+        action="append",
+        default=[],
+        metavar="PART=MODEL",
+        help="for models that ship in the package: hold only the name of a shipped orienter, as in orienter=chair",
+    )
     options = parser.parse_args(args)
     if options.output.exists():
         raise InputError(f"{options.output} exists already")
     if not options.checkpoint.is_file():
         raise InputError(f"{options.checkpoint}: no such checkpoint file")
-    from vncore.store.checkpoints import read_checkpoint, write_checkpoint
+    from vncore.store.checkpoints import read_checkpoint, refer_to_shipped, write_checkpoint
 
-    write_checkpoint(exported(read_checkpoint(options.checkpoint)), options.output)
+    checkpoint = exported(read_checkpoint(options.checkpoint))
+    for reference in options.shipped:
+        part, _, name = reference.partition("=")
+        refer_to_shipped(checkpoint, part, name)
+    write_checkpoint(checkpoint, options.output)
     print(f"Wrote {options.output} ({options.output.stat().st_size / 1e6:.1f} MB)")
     return 0

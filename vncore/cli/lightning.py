@@ -17,8 +17,9 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from vncore.cli.arguments import expand_arguments
 from vncore.cli.stages import create_run_folder
+from vncore.cli.weights import load_starting_weights
 from vncore.errors import InputError
-from vncore.network import Frozen, keep_loaded_parts
+from vncore.registry import register_package, with_registered_names
 from vncore.store import checkpoints
 from vncore.training.acceleration import keep_freed_memory
 from vncore.training.module import Learner
@@ -67,6 +68,8 @@ class TrainingCLI(LightningCLI):
         self.program = self.module_class.program
         self.command = args[0]
         keep_freed_memory()
+        for package in self.module_class.packages:
+            register_package(package)
         logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(_is_not_advertisement)
         for text in _QUIET_WARNINGS:
             warnings.filterwarnings("ignore", f"(?s).*{text}")
@@ -118,7 +121,9 @@ class TrainingCLI(LightningCLI):
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings, model = self.settings, self.model
-        model.run_config = yaml.safe_load(self._parser(self.subcommand).dump(settings))
+        model.run_config = with_registered_names(
+            yaml.safe_load(self._parser(self.subcommand).dump(settings, skip_none=False))
+        )
         self._load_weights()
         if "verbose" in settings:
             self.config_init[self.subcommand].verbose = False  # the results are printed as a table
@@ -141,19 +146,7 @@ class TrainingCLI(LightningCLI):
 
     def _load_weights(self) -> None:
         """Check now that the checkpoint fits the network, and apply `--init_from`."""
-        network, source = self.model.network, self.settings.ckpt_path or self.settings.init_from
-        if source is None:
-            if self.subcommand != "fit" and any(parameter.requires_grad for parameter in network.parameters()):
-                raise InputError(f"{self.subcommand} needs --ckpt_path: a checkpoint, or a shipped model's name")
-            if any(isinstance(part, Frozen) and not part.loaded for part in network.modules()):
-                raise InputError("model.network.orienter has no weights: give a checkpoint or a shipped model's name")
-            return
-        path = checkpoints.find_checkpoint(str(source), self.program)
-        weights = checkpoints.network_weights(checkpoints.read_checkpoint(path, self.program))
-        try:
-            network.load_state_dict(keep_loaded_parts(network, weights))
-        except RuntimeError as error:
-            raise InputError(f"{source} does not fit the configured network: {_one_line(error)}") from error
+        load_starting_weights(self.model, self.command, self.settings.ckpt_path, self.settings.init_from)
 
     def _folder(self) -> Path:
         root = Path(self.settings.trainer.default_root_dir or "runs").expanduser()

@@ -3,19 +3,35 @@
 They hold tensors and plain data only, and are always read with `weights_only=True`.
 """
 
+import hashlib
+import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from vncore.errors import InputError
-from vncore.network import Network
-from vncore.store.migrations import migrated_config
+from vncore.errors import InputError, one_line
+from vncore.io.atomic import writing_atomically
+from vncore.network import Network, frozen_parts, keep_parts
+from vncore.store.migrations import FORMAT, KEY, migrate_checkpoint
 
-FORMAT = 2
-KEY = "rist_choir"
+Checkpoint = dict[str, Any]
+
+ORIGIN = "origin"
+"""The entry that reading adds: the file's `path` and `sha256`, and the hashes of the `shipped_parts` that it names."""
 PACKAGES = Path(__file__).resolve().parents[2]
 DEFAULT_MODEL = "all"
+_PARTS_PROGRAM = "choir"  # frozen parts are orienters
+_REQUIRED = (
+    (("state_dict",), dict),
+    (("global_step",), int),
+    ((KEY, "format"), int),
+    ((KEY, "program"), str),
+    ((KEY, "config", "model", "network", "class_path"), str),
+    ((KEY, "config", "model", "network", "init_args"), dict),
+)
 
 
 def shipped_models(program: str) -> dict[str, Path]:
@@ -33,45 +49,132 @@ def find_checkpoint(name_or_path: str | Path | None, program: str) -> Path:
     return path
 
 
-def read_checkpoint(path: Path, program: str | None = None) -> dict[str, Any]:
-    """The checkpoint at `path`, which must be `program`'s if one is named."""
+def read_checkpoint(path: Path, program: str | None = None) -> Checkpoint:
+    """The checkpoint at `path`, complete and in today's format. It must be `program`'s if one is named."""
+    content = path.read_bytes()
+    checkpoint = _unpacked(content, path)
+    _require_complete(checkpoint, path)
+    if program not in (None, checkpoint[KEY]["program"]):
+        raise InputError(f"{path}: a checkpoint of `{checkpoint[KEY]['program']}`, not of `{program}`")
+    checkpoint[ORIGIN] = {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except Exception as error:  # torch raises many kinds, by where the file goes wrong
-        raise InputError(f"{path}: not a rist-choir checkpoint (cut short, or holds more than weights)") from error
-    if not isinstance(checkpoint, dict) or KEY not in checkpoint:
-        raise InputError(f"{path}: not a rist-choir checkpoint (another program wrote it)")
-    header = checkpoint[KEY]
-    if header["format"] > FORMAT:
-        raise InputError(f"{path}: checkpoint format {header['format']} needs a newer rist-choir")
-    if program not in (None, header["program"]):
-        raise InputError(f"{path}: a checkpoint of `{header['program']}`, not of `{program}`")
-    if header["format"] == 1:
-        header |= {"format": FORMAT, "config": migrated_config(header["config"])}
+        bring_up_to_date(checkpoint)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: the checkpoint is incomplete ({one_line(error)})") from error
     return checkpoint
 
 
-def network_weights(checkpoint: dict[str, Any], prefix: str = "network.") -> dict[str, torch.Tensor]:
+def bring_up_to_date(checkpoint: Checkpoint) -> None:
+    """Migrate a checkpoint in place, and copy in the shipped models that it only names."""
+    migrate_checkpoint(checkpoint)
+    for part, name in checkpoint[KEY].pop("shipped_parts", {}).items():
+        shipped = read_checkpoint(find_checkpoint(name, _PARTS_PROGRAM), _PARTS_PROGRAM)
+        arguments, key = _holder_of(checkpoint, part)
+        arguments[key] = network_spec(shipped)
+        checkpoint["state_dict"] |= {_prefix(part) + own: value for own, value in network_weights(shipped).items()}
+        checkpoint.get(ORIGIN, {}).setdefault("shipped_parts", {})[name] = shipped[ORIGIN]["sha256"]
+
+
+def refer_to_shipped(checkpoint: Checkpoint, part: str, name: str) -> None:
+    """Replace a frozen part, such as `orienter` or `specialists.chair`, by the name of a shipped orienter."""
+    if name not in shipped_models(_PARTS_PROGRAM):
+        raise InputError(f"{name}: no such shipped orienter ({', '.join(shipped_models(_PARTS_PROGRAM))})")
+    if not network_weights(checkpoint, part):
+        raise InputError(f"the checkpoint's network has no frozen part {part!r}")
+    arguments, key = _holder_of(checkpoint, part)
+    arguments[key] = name
     weights = checkpoint["state_dict"]
+    checkpoint["state_dict"] = {own: value for own, value in weights.items() if not own.startswith(_prefix(part))}
+    checkpoint[KEY].setdefault("shipped_parts", {})[part] = name
+
+
+def network_spec(checkpoint: Checkpoint) -> dict[str, Any]:
+    return checkpoint[KEY]["config"]["model"]["network"]
+
+
+def network_weights(checkpoint: Checkpoint, part: str | None = None) -> dict[str, Tensor]:
+    weights, prefix = checkpoint["state_dict"], _prefix(part)
     return {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
 
 
-def restore_network(checkpoint: dict[str, Any], part: str | None = None) -> Network:
+def restore_network(checkpoint: Checkpoint, part: str | None = None) -> Network:
     """The checkpoint's network, or its frozen `part`, in eval mode. The caller's random stream is left as it was."""
-    spec, prefix = checkpoint[KEY]["config"]["model"]["network"], "network."
+    spec = network_spec(checkpoint)
     if part is not None:
-        spec, prefix = spec["init_args"][part], f"network.{part}.network."
-    with torch.random.fork_rng(devices=[]):
-        network = Network.from_spec(spec)
-    network.load_state_dict(network_weights(checkpoint, prefix))
+        arguments, key = _holder_of(checkpoint, part)
+        spec = arguments[key]
+    try:
+        with torch.random.fork_rng(devices=[]):
+            network = Network.from_spec(spec)
+    except (TypeError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{checkpoint[ORIGIN]['path']}: cannot build its network: {one_line(error)}") from error
+    load_weights(network, checkpoint, part)
     return network.eval()
 
 
-def write_checkpoint(checkpoint: dict[str, Any], path: Path) -> None:
+def load_weights(
+    network: Network, checkpoint: Checkpoint, part: str | None = None, kept: list[str] | None = None
+) -> None:
+    """The frozen parts `kept` keep their weights: by default those that were chosen by name and brought their own."""
+    kept = [name for name, frozen in frozen_parts(network).items() if frozen.loaded] if kept is None else kept
+    try:
+        network.load_state_dict(keep_parts(network, network_weights(checkpoint, part), kept))
+    except RuntimeError as error:
+        raise InputError(f"{checkpoint[ORIGIN]['path']} does not fit the network: {one_line(error)}") from error
+
+
+def write_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     """Replace `path` in one step, so that a run killed in the middle of a save keeps its last checkpoint."""
-    if not all(value.isfinite().all() for value in checkpoint["state_dict"].values()):
+    if not _is_finite(checkpoint):
         raise InputError(f"the weights are no longer finite, so {path} was left as it was; lower the learning rate")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    torch.save(checkpoint, partial)
-    partial.replace(path)
+    # Given a path, torch would write its name into the archive, and would hide a full disk's error.
+    packed = io.BytesIO()
+    torch.save({key: value for key, value in checkpoint.items() if key != ORIGIN}, packed)
+    with writing_atomically(path) as scratch:
+        scratch.write_bytes(packed.getbuffer())
+
+
+def _unpacked(content: bytes, path: Path) -> Any:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            damaged = archive.testzip()  # torch does not compare the checksums
+        checkpoint = None if damaged else torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    except Exception as error:  # there are many kinds, by where the file goes wrong
+        raise InputError(f"{path}: not a rist-choir checkpoint (cut short, or holds more than weights)") from error
+    if damaged:
+        raise InputError(f"{path}: the checkpoint is damaged (a checksum is wrong); copy it again")
+    return checkpoint
+
+
+def _require_complete(checkpoint: Any, path: Path) -> None:
+    if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get(KEY), dict):
+        raise InputError(f"{path}: not a rist-choir checkpoint (another program wrote it)")
+    if isinstance(version := checkpoint[KEY].get("format"), int) and version > FORMAT:
+        raise InputError(f"{path}: checkpoint format {version} needs a newer rist-choir")
+    for keys, kind in _REQUIRED:
+        value: Any = checkpoint
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, kind):
+            raise InputError(f"{path}: the checkpoint is incomplete (it lacks {'.'.join(keys)})")
+    if not _is_finite(checkpoint):
+        raise InputError(f"{path}: the checkpoint is damaged (some weights are not finite numbers)")
+
+
+def _is_finite(checkpoint: Checkpoint) -> bool:
+    # A NaN or an infinity shows in the sum, which is several times faster than testing each value.
+    weights = (value for value in checkpoint["state_dict"].values() if isinstance(value, Tensor))
+    return all(value.sum(dtype=torch.float32).isfinite() for value in weights)
+
+
+def _prefix(part: str | None) -> str:
+    return "network." if part is None else f"network.{part}.network."
+
+
+def _holder_of(checkpoint: Checkpoint, part: str) -> tuple[dict[str, Any], str]:
+    """The dictionary that describes `part`, and its key there."""
+    *outer, key = part.split(".")
+    arguments = network_spec(checkpoint)["init_args"]
+    for name in outer:
+        arguments = arguments[name]
+    return arguments, key

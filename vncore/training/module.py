@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vncore.batches import Batch
 from vncore.errors import InputError
-from vncore.network import Network, keep_loaded_parts
+from vncore.network import Network, frozen_parts, keep_parts
 from vncore.store import checkpoints
 from vncore.training.acceleration import fused
 from vncore.training.loss import Loss
@@ -26,6 +26,8 @@ class Learner(LightningModule):
     """
 
     program: ClassVar[str]
+    packages: ClassVar[tuple[str, ...]]
+    """Where the networks and losses lie that a config may name."""
     protocols: ClassVar[tuple[type, ...]]
 
     def __init__(
@@ -40,6 +42,8 @@ class Learner(LightningModule):
             raise InputError(f"{type(network).__name__} is not a network for `{self.program}`")
         if loss is not None and not loss.accepts(network):
             raise InputError(f"{type(loss).__name__} cannot train {type(network).__name__}: choose another model.loss")
+        if loss is not None:
+            loss.prepare(network)
         self.network: Any = network
         self.loss, self.optimization, self.wants_compile = loss, optimization, compile
         self.run_config: dict[str, Any] = {}
@@ -104,7 +108,9 @@ class Learner(LightningModule):
             super().configure_gradient_clipping(optimizer, gradient_clip_val, gradient_clip_algorithm)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["state_dict"] = keep_loaded_parts(self, checkpoint["state_dict"])
+        fitting = self.trainer.state.fn == "fit"
+        named = [name for name, part in frozen_parts(self).items() if part.loaded and not (fitting and part.thawed)]
+        checkpoint["state_dict"] = keep_parts(self, checkpoint["state_dict"], named)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         model = {**self.run_config.get("model", {}), "network": self.network.spec()}

@@ -127,14 +127,3 @@ def test_compare_prints_our_figures_beside_the_reported_ones(commands, shapenetp
     (row,) = json.loads((folder / "comparison.json").read_text())
     assert (row["metric"], row["paper"]) == ("test/iou/cap", 54.5)
     assert f"{row['ours']:.2f}" in capsys.readouterr().out
-
-
-def test_fit_pair_leaves_one_checkpoint_with_both_networks(commands, tmp_path):
-    root = tiny_data.write_folder(tmp_path / "data", ["teapot"])
-    folder = commands.run("rist", "fit-pair", "--data.dataset=folder", "--data.root", root, *BRIEF)
-    (orienter,), (matcher,) = folder.glob("choir*"), folder.glob("rist*")
-    cloud = tiny_data.tiny_shape("chair", "probe", 256).points
-    expected = choir.load(best(orienter)).orient(cloud).rotation
-    best(orienter).unlink()
-    assert choir.load(best(matcher)).orient(cloud).rotation == pytest.approx(expected)
-    assert "test/iou/teapot" in metrics_of(commands.run("rist", "test", "--ckpt_path", best(matcher)))

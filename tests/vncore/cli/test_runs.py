@@ -44,11 +44,11 @@ def test_a_moved_checkpoint_alone_gives_the_same_scores(commands, rist_run, tmp_
 
 
 def test_a_flag_beats_the_checkpoint_and_shows_in_the_saved_config(commands, rist_run):
-    flags = ["--data.categories=[car]", "--model.network.neighbors=5"]
+    flags = ["--data.categories=[car]", "--model.network.encoder.neighbors=5"]
     folder = commands.run("rist", "validate", "--ckpt_path", best(rist_run), *flags)
     config = yaml.safe_load((folder / "config.yaml").read_text())
     network = config["model"]["network"]["init_args"]
-    assert (config["data"]["categories"], network["neighbors"], network["hidden"]) == (["car"], 5, 24)
+    assert (config["data"]["categories"], network["encoder"]["neighbors"], network["hidden"]) == (["car"], 5, 24)
     assert "val/iou/car" in metrics_of(folder)
 
 
