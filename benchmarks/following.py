@@ -14,6 +14,7 @@ from benchmarks.training import Stepper
 from callbacks.transfer import TransferScorer
 from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
+from rist.networks.parts import Encoder, GlobalVectors, Transform
 from tests.literal import rist as literal
 
 LOSS_MARGIN = 0.05
@@ -24,8 +25,8 @@ _POINTS, _SHAPES, _RATE = 128, 64, 1e-3
 def _scores(device: torch.device, steps: int, batch_norm: bool) -> dict[str, list[float]]:
     """For each run: the first loss after the fork, the mean loss of each half, and IoU at the fork and at the end."""
     torch.manual_seed(0)
-    options = {"weighted_neighbors": True, "layer_norm": True, "moments": True, "frames": 4, "decoder": "skip"}
-    network = Rist([16, 16], 32, 16, 128, 8, batch_norm=batch_norm, **options)  # type: ignore[arg-type]
+    encoder = Encoder([16, 16], 8, weighted_neighbors=True, batch_norm=batch_norm, moments=True)
+    network = Rist(32, 16, 128, encoder, GlobalVectors(frames=4), Transform(layer_norm=True), "skip")
     loss = ReconstructionLoss(mse=300, emd=2, cross_chamfer=100, squared_chamfer=True)
     shapes, category = airplanes(_SHAPES, _POINTS, device), test_category(16, _POINTS, device)
 

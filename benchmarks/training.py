@@ -16,6 +16,7 @@ from choir.networks.equivariant import Choir
 from choir.networks.segmenters import PartSegmenter
 from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
+from rist.networks.parts import Encoder
 from tests.literal import choir as literal_choir
 from tests.literal import rist as literal_rist
 from vncore.batches import Batch
@@ -26,7 +27,7 @@ Terms = Callable[[Any, Batch], dict[str, Tensor]]
 
 
 def authors_rist() -> Rist:
-    return Rist(channels=256, descriptor_channels=42, hidden=1536, neighbors=30, pyramid=False)
+    return Rist(channels=256, descriptor_channels=42, hidden=1536, encoder=Encoder(neighbors=30, pyramid=False))
 
 
 class Stepper:

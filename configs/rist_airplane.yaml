@@ -3,12 +3,10 @@ extends: rist_airplane_cpu
 model:
   network:
     init_args:
-      edge_channels: [16, 16, 32]
+      encoder: {edge_channels: [16, 16, 32], neighbors: 12, support_points: 512}
       channels: 64
       descriptor_channels: 32
       hidden: 256
-      neighbors: 12
-      support_points: 512
 data:
   batch_size: 16
   num_points: 512

@@ -3,19 +3,19 @@ model:
   network:
     class_path: Rist
     init_args:
-      edge_channels: [16, 16]
       channels: 32
       descriptor_channels: 16
       hidden: 128
-      neighbors: 8
-      dynamic_graph: false
-      weighted_neighbors: true
-      support_points: 256
-      batch_norm: false
-      layer_norm: true
-      moments: true
-      landmarks: 8
-      frames: 1
+      encoder:
+        edge_channels: [16, 16]
+        neighbors: 8
+        dynamic_graph: false
+        weighted_neighbors: true
+        support_points: 256
+        batch_norm: false
+        moments: true
+      global_vectors: {landmarks: 8, frames: 1}
+      transform: {layer_norm: true}
       decoder: skip
   loss:
     class_path: ReconstructionLoss

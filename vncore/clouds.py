@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 
+MOMENT_VECTORS = 3
+"""How many vectors `moment_vectors` gives each point."""
+
 
 def to_unit_ball(points: Tensor) -> Tensor:
     """Centre on the mean and put the farthest point at distance 1."""

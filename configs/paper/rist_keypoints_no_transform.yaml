@@ -2,4 +2,4 @@
 extends: paper/rist_keypoints
 model:
   network:
-    init_args: {transform: uv}
+    init_args: {transform: {kind: uv}}

@@ -1,6 +1,5 @@
 """The paper's RIST network (sections 3.1 and 3.3)."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -9,12 +8,10 @@ from torch import Tensor
 
 from rist.networks.base import RistNetwork
 from rist.networks.decoders import DECODERS
-from rist.networks.landmarks import Landmarks
 from rist.networks.matching import nearest_correspondence
-from rist.networks.transforms import Frames, LocalShapeTransform
+from rist.networks.parts import Encoder, GlobalVectors, Transform
 from vncore.clouds import moment_vectors
-from vncore.edge_conv import VNDGCNN
-from vncore.errors import InputError, require_positive
+from vncore.errors import require_positive
 from vncore.layers import VNInvariant, mean_pool
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision
@@ -25,70 +22,36 @@ class Rist(RistNetwork):
     """Needs neither labels nor aligned shapes. The defaults are the paper's network.
 
     Args:
-        edge_channels: Widths of the edge convolutions.
         channels: C, the width of the point features and of the global descriptor Z.
         descriptor_channels: C', the width of a local shape descriptor.
         hidden: H, the width of the MLP that gives the transforms.
-        neighbors: k, a point's neighbours in an edge convolution.
-        dynamic_graph: Search neighbours again, in feature space, at each layer.
-        pyramid: Join all layers' outputs, not just the last one's.
-        weighted_neighbors: Fade neighbours out with distance, so that rounding cannot change the result.
-        support_points: Take neighbours from this many points only. Set it to `data.num_points` if that is under 2,048.
-        batch_norm: Batch norm in the encoder.
-        layer_norm: LayerNorm in the MLP.
-        moments: Give the encoder each point's images under the cloud's covariance too.
-        landmarks: How many learned landmark vectors are added to Z. The frames are then made from them.
-        frames: How many orthonormal frames are added to Z. The MLP also sees each point's coordinates in them.
-        decoder: `vn` is the paper's, `skip` learns sooner, and `mlp` is not equivariant.
-        transform: `local` is the paper's. `global` drops the point features, and `uv` maps points to a sphere.
+        encoder: From points to their features.
+        global_vectors: What is added to Z.
+        transform: From a point's features to its local shape transform.
+        decoder: From descriptors to points. `vn` is the paper's, `skip` learns sooner, and `mlp` is not equivariant.
         matching: By reconstructed `positions` (algorithm 1), or by the `transforms` themselves (appendix J).
     """
 
     def __init__(
         self,
-        edge_channels: Sequence[int] = (21, 21, 42, 85),
         channels: int = 170,
         descriptor_channels: int = 42,
         hidden: int = 1020,
-        neighbors: int = 20,
-        dynamic_graph: bool = True,
-        pyramid: bool = True,
-        weighted_neighbors: bool = False,
-        support_points: int | None = None,
-        batch_norm: bool = True,
-        layer_norm: bool = False,
-        moments: bool = False,
-        landmarks: int = 0,
-        frames: int = 0,
+        encoder: Encoder = Encoder(),  # noqa: B008
+        global_vectors: GlobalVectors = GlobalVectors(),  # noqa: B008
+        transform: Transform = Transform(),  # noqa: B008
         decoder: Literal["vn", "skip", "mlp"] = "vn",
-        transform: Literal["local", "global", "uv"] = "local",
         matching: Literal["positions", "transforms"] = "positions",
     ) -> None:
         super().__init__()
-        require_positive(channels=channels, descriptor_channels=descriptor_channels, hidden=hidden, neighbors=neighbors)
-        require_positive(edge_channels=min(edge_channels, default=0), support_points=support_points)
-        if min(landmarks, frames) < 0:
-            raise InputError("landmarks and frames must not be negative")
-        self.moments, self.local_features, self.matching = moments, transform != "global", matching
-        self.encoder = VNDGCNN(
-            edge_channels,
-            channels,
-            neighbors,
-            dynamic_graph,
-            pyramid,
-            weighted_neighbors,
-            support_points,
-            batch_norm,
-            in_channels=3 if moments else 1,
-        )
-        self.landmarks = Landmarks(landmarks) if landmarks else None
-        self.frames = Frames(landmarks or channels, frames) if frames else None
-        self.coordinates = Linear(3 * frames, hidden, bias=False) if frames else None
-        global_channels = channels + landmarks + 3 * frames
-        self.invariant = VNInvariant(channels if self.local_features else 1, global_channels, hidden, batch_norm)
-        self.transform = LocalShapeTransform(
-            hidden, global_channels, descriptor_channels, layer_norm, transform == "uv"
-        )
+        require_positive(channels=channels, descriptor_channels=descriptor_channels, hidden=hidden)
+        self.moments, self.local_features, self.matching = encoder.moments, transform.kind != "global", matching
+        self.encoder = encoder.build(channels)
+        self.landmarks, self.frames = global_vectors.build(channels)
+        self.coordinates = Linear(3 * global_vectors.frames, hidden, bias=False) if self.frames else None
+        point_channels, global_channels = channels if self.local_features else 1, channels + global_vectors.count
+        self.invariant = VNInvariant(point_channels, global_channels, hidden, encoder.batch_norm)
+        self.transform = transform.build(hidden, global_channels, descriptor_channels)
         self.decoder = DECODERS[decoder](descriptor_channels)
 
     @full_precision

@@ -1,33 +1,35 @@
+from functools import partial
+
 import pytest
 import torch
 
 from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
+from rist.networks.parts import Encoder, GlobalVectors, Transform
 from tests.literal import rist as literal
 from tests.literal.compare import assert_agree, cloud, unsettle
 from vncore.protocols import select_shapes
 
+small_encoder = partial(Encoder, [4, 5, 6], 5)
 VARIANTS = {
     "paper": {},
-    "released": {"pyramid": False},
+    "released": {"encoder": small_encoder(pyramid=False)},
     "quick": {
-        "dynamic_graph": False,
-        "weighted_neighbors": True,
-        "support_points": 17,
-        "batch_norm": False,
-        "layer_norm": True,
-        "moments": True,
-        "frames": 2,
+        "encoder": small_encoder(
+            dynamic_graph=False, weighted_neighbors=True, support_points=17, batch_norm=False, moments=True
+        ),
+        "global_vectors": GlobalVectors(frames=2),
+        "transform": Transform(layer_norm=True),
         "decoder": "skip",
     },
-    "global": {"transform": "global", "decoder": "mlp"},
-    "uv": {"transform": "uv"},
+    "global": {"transform": Transform("global"), "decoder": "mlp"},
+    "uv": {"transform": Transform("uv")},
 }
 
 
 def small_network(variant):
     torch.manual_seed(0)
-    return unsettle(Rist([4, 5, 6], 7, 8, 16, 5, **VARIANTS[variant])).double()
+    return unsettle(Rist(7, 8, 16, **{"encoder": small_encoder(), **VARIANTS[variant]})).double()
 
 
 @pytest.mark.parametrize("training", [True, False])

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 import torch
 
@@ -5,6 +7,7 @@ from choir.networks.scored import ScoredChoir
 from rist.networks.descriptors import RADII, descriptors, local_moments
 from rist.networks.equivariant import Rist
 from rist.networks.oriented import OrientedRist
+from rist.networks.parts import Encoder, GlobalVectors, Transform
 from rist.networks.registration import best_axis_fit, paired_descriptors
 from tests.equivariance import assert_equivariant
 from tests.tiny_data import tiny_shape
@@ -13,13 +16,19 @@ from vncore.network import Network
 from vncore.protocols import Orientation
 from vncore.rotations import angle_between, cube_rotations, random_rotations
 
-SMALL = {"edge_channels": [5, 7], "channels": 10, "descriptor_channels": 6, "hidden": 12, "neighbors": 4}
+small_encoder = partial(Encoder, [5, 7], 4, weighted_neighbors=True)
+small_rist = partial(Rist, 10, 6, 12, encoder=small_encoder())
 VARIANTS = {
     "paper": {},
-    "small": {"frames": 2, "moments": True, "decoder": "skip", "layer_norm": True, "support_points": 30},
-    "landmarks": {"landmarks": 3, "frames": 1},
-    "uv": {"transform": "uv"},
-    "global": {"transform": "global"},
+    "small": {
+        "encoder": small_encoder(moments=True, support_points=30),
+        "global_vectors": GlobalVectors(frames=2),
+        "transform": Transform(layer_norm=True),
+        "decoder": "skip",
+    },
+    "landmarks": {"global_vectors": GlobalVectors(landmarks=3, frames=1)},
+    "uv": {"transform": Transform("uv")},
+    "global": {"transform": Transform("global")},
     "transforms": {"matching": "transforms"},
 }
 
@@ -41,14 +50,14 @@ def reconstruct(network, source, target):
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_reconstruction_turns_with_its_target_and_not_with_its_source(variant, training, dtype):
-    network = Rist(**SMALL, **VARIANTS[variant], weighted_neighbors=True).to(dtype).train(training)
+    network = small_rist(**VARIANTS[variant]).to(dtype).train(training)
     source, target = cloud("a", 70, dtype), cloud("b", 90, dtype)
     assert_equivariant(lambda points: reconstruct(network, source, points), target)
     assert_equivariant(lambda points: reconstruct(network, points, target), source, gives="invariant")
 
 
 def test_the_mlp_decoder_is_not_equivariant():
-    network = Rist(**SMALL, decoder="mlp").double().eval()
+    network = small_rist(decoder="mlp").double().eval()
     with pytest.raises(AssertionError, match="not equivariant"):
         assert_equivariant(lambda points: reconstruct(network, points, points), cloud("a"))
 
@@ -56,7 +65,7 @@ def test_the_mlp_decoder_is_not_equivariant():
 @pytest.mark.parametrize("variant", [*VARIANTS, "oriented"])
 @torch.no_grad()
 def test_rotating_either_input_leaves_the_matches_unchanged(variant):
-    network = OrientedRist(ScoredChoir(8, 8), 16) if variant == "oriented" else Rist(**SMALL, **VARIANTS[variant])
+    network = OrientedRist(ScoredChoir(8, 8), 16) if variant == "oriented" else small_rist(**VARIANTS[variant])
     network.double().eval()
     source, target = cloud("a", 70), cloud("b")
     first, second = random_rotations(2, torch.Generator().manual_seed(0), torch.float64)
@@ -70,7 +79,7 @@ def test_rotating_either_input_leaves_the_matches_unchanged(variant):
 
 
 def test_the_embedding_has_the_dot_products_of_the_transforms():
-    transform, local = Rist(**SMALL).transform.double(), torch.randn(5, 12, dtype=torch.float64)
+    transform, local = small_rist().transform.double(), torch.randn(5, 12, dtype=torch.float64)
     matrices = local @ transform.weight[:-1].flatten(1) + transform.weight[-1].flatten()
     torch.testing.assert_close(transform.embed(local) @ transform.embed(local).T, matrices @ matrices.T)
 

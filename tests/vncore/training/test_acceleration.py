@@ -8,11 +8,12 @@ from choir.losses import PairLoss
 from choir.networks.equivariant import Choir
 from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
+from rist.networks.parts import Encoder
 from tests.literal.compare import assert_agree, cloud, unsettle
 from vncore.training.acceleration import fused
 
 MODELS = {
-    "rist": (lambda: Rist([3, 4], 4, 4, 6, 4, weighted_neighbors=True, decoder="skip"), ReconstructionLoss()),
+    "rist": (lambda: Rist(4, 4, 6, Encoder([3, 4], 4, weighted_neighbors=True), decoder="skip"), ReconstructionLoss()),
     "choir": (lambda: Choir([3, 4], 4, width=16, blocks=1, attention_neighbors=3), PairLoss()),
 }
 
