@@ -122,7 +122,7 @@ class TrainingCLI(LightningCLI):
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings, model = self.settings, self.model
         model.run_config = with_registered_names(
-            yaml.safe_load(self._parser(self.subcommand).dump(settings, skip_none=False))
+            yaml.safe_load(self._parser(self.subcommand).dump(settings, skip_unset=False))
         )
         self._load_weights()
         if "verbose" in settings:

@@ -72,13 +72,14 @@ def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart):
 
 
 KILLED = """
-import os, signal, sys, torch
+import os, signal, sys
+from pathlib import Path
 from rist.__main__ import main
 from rist.module import RistModule
-save, step = torch.save, RistModule.training_step
-def cut_save(checkpoint, path):
-    save(checkpoint, path)
-    if checkpoint["epoch"] == 1 and "last" in path.name:
+write, step = Path.write_bytes, RistModule.training_step
+def cut_save(path, content):
+    write(path, content)
+    if "last" in path.name and path.with_name("last.ckpt").exists():
         os.truncate(path, 1000)
         os.kill(os.getpid(), signal.SIGKILL)
 def cut_step(self, batch, batch_idx):
@@ -86,7 +87,7 @@ def cut_step(self, batch, batch_idx):
         os.kill(os.getpid(), signal.SIGKILL)
     return step(self, batch, batch_idx)
 if sys.argv[1] == "saving":
-    torch.save = cut_save
+    Path.write_bytes = cut_save
 else:
     RistModule.training_step = cut_step
 main(sys.argv[2:])
