@@ -15,7 +15,7 @@ from rich.table import Table
 
 from vncore.training.run_folder import run_folder_of
 
-from .figures import run_folder, wandb_run
+from .destinations import run_folder, wandb_run
 
 _OFF_THE_TABLE = re.compile(r"pck@(?!0\.05|0\.10)|stability_plus")
 

@@ -1,17 +1,25 @@
 """The base of the callbacks that score a network on validation and test shapes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
+from torch.utils.data import DistributedSampler
 
 from vncore.batches import Batch
+from vncore.errors import InputError
+from vncore.registry import Recorded
+from vncore.training.scoring import Measure, ShapeData, shape_data
+
+from .score_tables import ScoreRows, write_score_tables
 
 Scores = dict[str, Tensor]
 _COUNTS = ("pairs", "keypoints", "shapes", "flips")
+_NO_FLOAT64 = ("mps",)
 
 
 @dataclass
@@ -24,6 +32,7 @@ class Category:
     part_count: int
     split: str
     trainer: Trainer
+    records: list[ScoreRows] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.shapes["points"])
@@ -43,21 +52,42 @@ class Category:
     def stored_points(self, rows: Tensor | slice) -> Tensor:
         return self.shapes["points"][rows] @ self.shapes["rotation"][rows].mT
 
+    def record_shapes(self, rows: Tensor, **scores: Tensor) -> None:
+        """Keep the `(n,)` scores of this process's shapes for `SPLIT_shapes.csv`. Later calls may add columns."""
+        self._record("shapes", {"shape": rows}, scores)
 
-class Scorer(Callback):
+    def record_pairs(self, sources: Tensor, targets: Tensor, **scores: Tensor) -> None:
+        """The same for pairs, and `SPLIT_pairs.csv`."""
+        self._record("pairs", {"source": sources, "target": targets}, scores)
+
+    def _record(self, table: str, rows: dict[str, Tensor], scores: Scores) -> None:
+        if self.trainer.state.fn != "fit":
+            index = self.shapes["index"]
+            keys = {name: index[values.to(index.device)] for name, values in rows.items()}
+            self.records.append(ScoreRows(table, self.name, keys, scores))
+
+
+class Scorer(Recorded, Callback):
     """Gathers the evaluation batches, then logs `SPLIT/METRIC/CATEGORY` and `SPLIT/METRIC`, the mean over categories.
 
     Every process gathers every batch, and the work of scoring is shared out. Nothing is padded.
+    The constructor's arguments are written to `results.json`.
     """
 
     protocol: ClassVar[type]
+    measures: ClassVar[Mapping[str, Measure]] = {}
+    """Each metric that `score` and `summarize` may return."""
 
     def __init__(self) -> None:
         self.batches: list[Batch] = []
 
+    def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
+        """The metric that suits best to pick a checkpoint, if this network and this data allow one."""
+        return None
+
     def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
-        """The validation metric that should pick the best checkpoint, if this scorer has one for the data."""
-        raise NotImplementedError
+        metric = self.selecting_metric(module.network, trainer.datamodule)  # type: ignore[attr-defined]
+        return metric and f"val/{metric}"
 
     def score(self, network: Any, category: Category) -> Scores:
         raise NotImplementedError
@@ -76,35 +106,67 @@ class Scorer(Callback):
     on_validation_batch_end = on_test_batch_end = gather  # type: ignore[assignment]
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._finish(trainer, pl_module, "val")
+        self._finish(trainer, pl_module, "val", trainer.val_dataloaders)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._finish(trainer, pl_module, "test")
+        self._finish(trainer, pl_module, "test", trainer.test_dataloaders)
 
-    def _finish(self, trainer: Trainer, module: LightningModule, split: str) -> None:
+    def _finish(self, trainer: Trainer, module: LightningModule, split: str, loader: Any) -> None:
         batches, self.batches = self.batches, []
-        categories = _categories(batches, trainer, split)
-        scores = {category.name: self.score(module.network, category) for category in categories}
-        if not scores:
+        if not batches:
             return
+        if trainer.world_size > 1 and isinstance(getattr(loader, "sampler", None), DistributedSampler):
+            raise InputError(
+                "a scorer needs every evaluation shape in every process: set use_distributed_sampler=False"
+            )
+        with _where_float64_works(module) as device:
+            categories = _categories(batches, trainer, split, device)
+            metrics = self._metrics({each.name: self.score(module.network, each) for each in categories}, split)
+            if trainer.is_global_zero:
+                self.draw(module.network, categories, metrics)
+        # The values are the same on all ranks; the maximum keeps them so, without Lightning's warning.
+        module.log_dict(metrics, sync_dist=True, reduce_fx="max")
+        if trainer.state.fn != "fit":
+            write_score_tables(trainer, split, [rows for category in categories for rows in category.records])
+
+    def _metrics(self, scores: dict[str, Scores], split: str) -> dict[str, float]:
         metrics = {f"{split}/{name}": value for name, value in self.summarize(scores).items()}
         for metric in dict.fromkeys(metric for values in scores.values() for metric in values):
             values = {name: float(values[metric]) for name, values in scores.items() if metric in values}
-            metrics[f"{split}/{metric}"] = sum(values.values()) / (1 if metric in _COUNTS else len(values))
+            summed = self.measures[metric].summed if self.measures else metric in _COUNTS
+            metrics[f"{split}/{metric}"] = sum(values.values()) / (1 if summed else len(values))
             metrics |= {f"{split}/{metric}/{name}": value for name, value in values.items()}
-        # The values are the same on all ranks; the maximum keeps them so, without Lightning's warning.
-        module.log_dict(metrics, sync_dist=True, reduce_fx="max")
-        if trainer.is_global_zero:
-            self.draw(module.network, categories, metrics)
+        return metrics
 
 
-def _categories(batches: list[Any], trainer: Trainer, split: str) -> list[Category]:
-    data = trainer.datamodule.splits[split]  # type: ignore[attr-defined]
-    categories = []
-    for index, name in enumerate(data.category_names):
-        if own := [batch for batch in batches if batch["category"][0] == index]:
-            shapes = {key: torch.cat([batch[key] for batch in own]) for key in own[0] if key != "seed"}
-            categories.append(
-                Category(name, shapes, data.part_counts[index] if data.part_counts else 0, split, trainer)
-            )
+@contextmanager
+def _where_float64_works(module: LightningModule) -> Iterator[torch.device]:
+    """Metrics add up in float64, so on a device without it the network visits the CPU to be scored."""
+    home = module.device
+    if home.type not in _NO_FLOAT64:
+        yield home
+        return
+    with torch.inference_mode(False):
+        module.network.cpu()
+    try:
+        yield torch.device("cpu")
+    finally:
+        with torch.inference_mode(False):
+            module.network.to(home)
+
+
+def _categories(batches: list[Any], trainer: Trainer, split: str, device: torch.device) -> list[Category]:
+    shapes = {key: torch.cat([batch[key] for batch in batches]).to(device) for key in batches[0] if key != "seed"}
+    # A user's own loader need not number or seed its shapes, and names no categories.
+    places = torch.arange(len(shapes["points"]), device=device)
+    shapes = {"index": places, "shape_seed": places} | shapes
+    data, categories = shape_data(trainer), []
+    for number in shapes["category"].unique().tolist():
+        own = {key: values[shapes["category"] == number] for key, values in shapes.items()}
+        if data is None:
+            name, part_count = str(number), int(own["parts"].max()) + 1 if "parts" in own else 0
+        else:
+            name, counts = data.category_names[number], data.splits[split].part_counts
+            part_count = counts[number] if counts else 0
+        categories.append(Category(name, own, part_count, split, trainer))
     return categories

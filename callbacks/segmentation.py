@@ -1,15 +1,15 @@
 """Scores a part segmenter, on aligned and on rotated shapes."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
 
 from vncore.errors import InputError
 from vncore.protocols import Segmenter
+from vncore.training.scoring import COUNT, Measure, ShapeData
 
 from . import figures
-from .metrics import PartIoU
+from .metrics import PartIoU, part_iou
 from .scorer import Category, Scorer, Scores
 
 
@@ -21,28 +21,31 @@ class SegmentationScorer(Scorer):
     """
 
     protocol = Segmenter
+    measures: ClassVar = {"shapes": COUNT} | dict.fromkeys(
+        ("class_miou", "class_miou_aligned", "instance_miou", "instance_miou_aligned"),
+        Measure(higher_is_better=True, uses_labels=True),
+    )
 
-    def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
-        if not isinstance(module.network, Segmenter):
+    def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
+        if not isinstance(network, Segmenter):
             return None
         # Choose under the poses seen in training, so that rotated shapes stay unseen for I/SO(3).
-        return "val/instance_miou" if trainer.datamodule.rotate_train else "val/instance_miou_aligned"  # type: ignore[attr-defined]
+        return "instance_miou" if data.rotate_train else "instance_miou_aligned"
 
     def score(self, network: Any, category: Category) -> Scores:
         shapes, device = category.shapes, category.shapes["points"].device
         if "parts" not in shapes:
             raise InputError("a segmenter is scored on part labels, and this data has none")
         scores = {"shapes": torch.tensor(len(category))}
-        for name, points in (
-            ("class_miou", shapes["points"]),
-            ("class_miou_aligned", category.stored_points(slice(None))),
-        ):
+        for pose, points in (("", shapes["points"]), ("_aligned", category.stored_points(slice(None)))):
             iou = PartIoU(category.part_count).to(device)
             rows = torch.arange(len(category), device=device)
             for chunk in category.share(rows, 32 if device.type == "cuda" else 2, "Segmentation"):
                 predicted = network.segment(points[chunk], shapes["category"][chunk]).argmax(-1)
-                iou.update(predicted.clamp_max(category.part_count), shapes["parts"][chunk])
-            scores[name] = iou.compute()["iou_lenient"]
+                labels = predicted.clamp_max(category.part_count), shapes["parts"][chunk]
+                iou.update(*labels)
+                category.record_shapes(chunk, **{f"miou{pose}": 100 * part_iou(*labels, category.part_count)[1]})
+            scores[f"class_miou{pose}"] = iou.compute()["iou_lenient"]
         return scores
 
     def summarize(self, scores: dict[str, Scores]) -> dict[str, float]:

@@ -1,0 +1,93 @@
+"""What the module, the checkpoints and the scoring callbacks know of each other and of the data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from lightning.pytorch import Trainer
+
+from vncore.batches import Batch
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a scorer states about one of its metrics."""
+
+    higher_is_better: bool | None
+    """None for a count, which cannot pick a checkpoint."""
+    uses_labels: bool = False
+    """Whether it reads part labels or keypoints."""
+    summed: bool = False
+    """Whether its figure over all categories is their sum, and not their mean."""
+    tabled: bool = True
+    """Whether the printed table shows it. `results.json` holds every metric."""
+
+
+COUNT = Measure(higher_is_better=None, summed=True)
+LOSS = Measure(higher_is_better=False)
+
+
+class ShapeSplit(Protocol):
+    """The shapes of one split, by row."""
+
+    @property
+    def ids(self) -> list[str]: ...
+    @property
+    def category(self) -> np.ndarray: ...
+    @property
+    def parts(self) -> np.ndarray | None: ...
+    @property
+    def part_counts(self) -> list[int] | None: ...
+    @property
+    def keypoints(self) -> np.ndarray | None: ...
+
+
+@runtime_checkable
+class ShapeData(Protocol):
+    """A data module that knows its shapes by name, and gives every process every evaluation batch."""
+
+    rotate_train: bool
+    train_labels: bool
+    same_instance: float
+    scramble: bool
+
+    @property
+    def splits(self) -> Mapping[str, ShapeSplit]: ...
+    @property
+    def category_names(self) -> Sequence[str]: ...
+
+    def describe(self, split: Any) -> dict[str, Any]:
+        """What a score on this split is measured on."""
+
+    def at_training_size(self, batch: Batch) -> Batch:
+        """An evaluation batch as the loss expects it."""
+
+
+@runtime_checkable
+class Scoring(Protocol):
+    """A callback that logs `SPLIT/METRIC`, and perhaps `SPLIT/METRIC/CATEGORY`."""
+
+    @property
+    def measures(self) -> Mapping[str, Measure]:
+        """By METRIC."""
+
+    def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
+        """The METRIC that suits best to pick a checkpoint, if this network and this data allow one."""
+
+
+def shape_data(trainer: Trainer) -> ShapeData | None:
+    """None under a user's own data module or loaders."""
+    data = trainer.datamodule  # type: ignore[attr-defined]
+    return data if isinstance(data, ShapeData) else None
+
+
+def scorers(trainer: Trainer) -> list[Scoring]:
+    return [callback for callback in trainer.callbacks if isinstance(callback, Scoring)]  # type: ignore[attr-defined]
+
+
+def measure_of(key: str, trainer: Trainer) -> Measure | None:
+    """What is stated about a logged key such as `val/iou/chair`."""
+    metric = key.partition("/")[2].partition("/")[0]
+    stated = {name: measure for scorer in scorers(trainer) for name, measure in scorer.measures.items()}
+    return ({"loss": LOSS} | stated).get(metric)
