@@ -7,11 +7,13 @@ from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from vncore.errors import InputError, require_positive
-from vncore.protocols import Code, Correspondence, Matcher, select_shapes
+from vncore.ops.threads import infer_in_threads
+from vncore.protocols import Correspondence, Matcher, select_shapes
 from vncore.voting import label_shares
 
 from . import figures
 from .corruption import corrupt
+from .encoded import EncodedShapes
 from .metrics import PCK_THRESHOLDS, KeypointPCK, PartIoU
 from .scorer import Category, Scorer, Scores
 
@@ -64,41 +66,12 @@ class TransferScorer(Scorer):
     def score(self, network: Any, category: Category) -> Scores:
         if self.noise or self.cut:
             category.shapes = corrupt(category.shapes, self.noise, self.cut)
-        shapes, device = category.shapes, category.shapes["points"].device
-        part_pairs, keypoint_pairs = (self._pairs(category, labels).to(device) for labels in ("parts", "keypoints"))
-        used = torch.cat([part_pairs, keypoint_pairs]).unique()
-        if not len(used):
+        part_pairs, keypoint_pairs = (self._pairs(category, labels) for labels in ("parts", "keypoints"))
+        if not len(part_pairs) and not len(keypoint_pairs):
             return {}
-        chunk = 64 if device.type == "cuda" else 2
-        code = _encode(network, shapes["points"], used, chunk)
-
-        def correspond(sources: Tensor, targets: Tensor) -> Correspondence:
-            return network.correspond(
-                *(select_shapes(code, torch.searchsorted(used, rows.contiguous())) for rows in (sources, targets))
-            )
-
-        scores: Scores = {}
-        if len(part_pairs):
-            iou = PartIoU(category.part_count).to(device)
-            for pairs in category.share(part_pairs, chunk, "Part transfer"):
-                sources, targets = pairs.T
-                predicted = transferred_parts(correspond(sources, targets), shapes["parts"][sources], iou.part_count)
-                iou.update(predicted, shapes["parts"][targets])
-            scores |= iou.compute()
-            scores["pairs"] = scores.pop("count")
-        if len(keypoint_pairs):
-            pck = KeypointPCK().to(device)
-            for pairs in category.share(keypoint_pairs, chunk, "Keypoint transfer"):
-                sources, targets = pairs.T
-                rows = shapes["keypoints"][sources]
-                moved = correspond(targets, sources).indices.gather(1, rows.clamp_min(0))
-                pck.update(
-                    torch.where(rows < 0, -1, moved), shapes["keypoints"][targets], category.stored_points(targets)
-                )
-            if (curve := pck.compute())["count"]:
-                scores |= curve
-                scores["keypoints"] = scores.pop("count")
-        return scores
+        encoded = EncodedShapes(network, category.shapes["points"], torch.cat([part_pairs, keypoint_pairs]))
+        scores = _part_scores(encoded, category, part_pairs) if len(part_pairs) else {}
+        return scores | (_keypoint_scores(encoded, category, keypoint_pairs) if len(keypoint_pairs) else {})
 
     def _pairs(self, category: Category, labels: str) -> Tensor:
         if labels not in category.shapes:
@@ -119,15 +92,36 @@ class TransferScorer(Scorer):
             figures.publish_pck(trainer, f"{split}_pck", curves)
 
 
-def _encode(network: Any, points: Tensor, rows: Tensor, chunk: int) -> Code:
-    """Codes are large, so they are written into place and not joined afterwards."""
-    code: Code = {}
-    for start in range(0, len(rows), chunk):
-        for name, values in network.encode(points[rows[start : start + chunk]]).items():
-            if name not in code:
-                code[name] = values.new_empty(len(rows), *values.shape[1:])
-            code[name][start : start + chunk] = values
-    return code
+def _part_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) -> Scores:
+    parts, iou = category.shapes["parts"], PartIoU(category.part_count).to(encoded.device)
+
+    def transfer(chunk: Tensor) -> tuple[Tensor, Tensor]:
+        sources, targets = chunk.T
+        return transferred_parts(encoded.correspond(sources, targets), parts[sources], iou.part_count), parts[targets]
+
+    chunks = category.share(pairs, encoded.pairs_at_once, "Part transfer")
+    for predicted, truth in infer_in_threads(transfer, chunks, encoded.device):
+        iou.update(predicted, truth)
+    scores = iou.compute()
+    scores["pairs"] = scores.pop("count")
+    return scores
+
+
+def _keypoint_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) -> Scores:
+    keypoints, pck = category.shapes["keypoints"], KeypointPCK().to(encoded.device)
+
+    def transfer(chunk: Tensor) -> tuple[Tensor, Tensor]:
+        sources, targets = chunk.T
+        rows = keypoints[sources]
+        moved = encoded.correspond(targets, sources).indices.gather(1, rows.clamp_min(0))
+        return torch.where(rows < 0, -1, moved), targets
+
+    chunks = category.share(pairs, encoded.pairs_at_once, "Keypoint transfer")
+    for moved, targets in infer_in_threads(transfer, chunks, encoded.device):
+        pck.update(moved, keypoints[targets], category.stored_points(targets))
+    scores = pck.compute()
+    scores["keypoints"] = scores.pop("count")
+    return scores if scores["keypoints"] else {}
 
 
 def _transfer_panels(network: Any, category: Category) -> list[figures.Panel]:

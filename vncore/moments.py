@@ -3,7 +3,13 @@
 import torch
 from torch import Tensor
 
+from vncore.ops.constants import constant
+
 _ROWS, _COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
+_ONCE_EACH = (0.5, 0.5, 0.5, 1, 1, 1)
+"""Adding a product and its mirror image counts the entries of the diagonal twice."""
+_LEAST_MASS = 1e-12
+"""Where nothing was summed, the mean and covariance are 0."""
 
 
 def outer(vectors: Tensor, dim: int = -1) -> Tensor:
@@ -20,16 +26,17 @@ def monomials(points: Tensor, dim: int = -1) -> Tensor:
 def mean_and_covariance(sums: Tensor, dim: int = -1) -> tuple[Tensor, Tensor]:
     """From weighted sums of `monomials`."""
     mass, first, second = sums.split([1, 3, 6], dim)
-    inverse = 1 / mass.clamp_min(1e-12)
+    inverse = 1 / mass.clamp_min(_LEAST_MASS)
     mean = first * inverse
     return mean, second * inverse - outer(mean, dim)
 
 
 def turning_matrix(rotations: Tensor) -> Tensor:
     """`(..., 9, 9)`: [vector, symmetric matrix] `@` this is what they become in the cloud `points @ rotations.mT`."""
-    first, second = rotations[..., _ROWS, :], rotations[..., _COLUMNS, :]
-    symmetric = first[..., _ROWS] * second[..., _COLUMNS] + first[..., _COLUMNS] * second[..., _ROWS]
+    rows, columns = constant((_ROWS, _COLUMNS), rotations, torch.long)
+    first, second = rotations[..., rows, :], rotations[..., columns, :]
+    symmetric = first[..., rows] * second[..., columns] + first[..., columns] * second[..., rows]
     matrix = rotations.new_zeros(*rotations.shape[:-2], 9, 9)
     matrix[..., :3, :3] = rotations
-    matrix[..., 3:, 3:] = symmetric * rotations.new_tensor([0.5, 0.5, 0.5, 1, 1, 1])
+    matrix[..., 3:, 3:] = symmetric * constant(_ONCE_EACH, rotations)
     return matrix.mT

@@ -26,11 +26,6 @@ def exact_dtype(values: torch.Tensor) -> torch.dtype:
     return torch.float64 if values.is_cuda else values.dtype
 
 
-def widest_dtype(values: torch.Tensor) -> torch.dtype:
-    """float64, except on Apple's GPUs, which have none."""
-    return torch.float32 if values.is_mps else torch.float64
-
-
 def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Run `function` outside autocast, with its half-precision positional tensors promoted to float32."""
 

@@ -5,6 +5,7 @@ The conversions agree with roma's, which is not imported because it loads torch'
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import torch
 import torch.nn.functional as F
@@ -71,16 +72,22 @@ def random_rotations(count: int, generator: torch.Generator, dtype: torch.dtype 
     return _from_quaternion(F.normalize(quaternions, dim=-1)).to(dtype)
 
 
+def _cube() -> Iterator[tuple[tuple[int, ...], ...]]:
+    """Each order of the axes, with each choice of signs that keeps it right-handed."""
+    for order in itertools.permutations(range(3)):
+        handedness = 1 if order[1] == (order[0] + 1) % 3 else -1
+        for signs in itertools.product((1, -1), repeat=3):
+            if math.prod(signs) == handedness:
+                yield tuple(tuple(signs[column] * (column == axis) for column in range(3)) for axis in order)
+
+
+CUBE = tuple(_cube())
+"""`cube_rotations` as plain numbers, for `vncore.ops.constants.constant`. Trained weights rely on the order."""
+
+
 def cube_rotations() -> Tensor:
     """The cube's 24 rotations `(24, 3, 3)`: the identity, the half turns about the axes, then the rest."""
-    signed = torch.stack(
-        [
-            torch.eye(3)[list(order)] * torch.tensor(signs)
-            for order in itertools.permutations(range(3))
-            for signs in itertools.product((1.0, -1.0), repeat=3)
-        ]
-    )
-    return signed[torch.linalg.det(signed) > 0]
+    return torch.tensor(CUBE, dtype=torch.float32)
 
 
 @full_precision
@@ -90,11 +97,13 @@ def gram_schmidt(first: Tensor, second: Tensor) -> Tensor:
     Where the vectors vanish or are parallel they fix no frame, and coordinate axes complete it.
     """
     axes = torch.eye(3, dtype=first.dtype, device=first.device)
+    # A product of two such lengths can still be squared.
     tiny = torch.finfo(first.dtype).tiny ** 0.25
     x = F.normalize(torch.where(first.norm(dim=-1, keepdim=True) > tiny, first, axes[0]), dim=-1)
     z = torch.linalg.cross(x, second)
     floor = tiny + _PARALLEL_ROUNDINGS * torch.finfo(first.dtype).eps * second.norm(dim=-1, keepdim=True)
-    z = torch.where(z.norm(dim=-1, keepdim=True) > floor, z, torch.linalg.cross(x, axes[x.abs().argmin(-1)]))
+    most_across = axes[x.abs().argmin(-1)]
+    z = torch.where(z.norm(dim=-1, keepdim=True) > floor, z, torch.linalg.cross(x, most_across))
     y = F.normalize(torch.linalg.cross(z, x), dim=-1, eps=tiny)
     return torch.stack([x, y, torch.linalg.cross(x, y)], dim=-2)
 
@@ -109,8 +118,9 @@ def principal_frame(points: Tensor) -> Tensor:
     axes = torch.linalg.eigh(centered.mT @ centered).eigenvectors.mT.flip(-2)
     skew = F.normalize(axes @ centered.mT, dim=-1).pow(3).sum(-1, keepdim=True)
     axes = torch.where(skew < 0, -axes, axes)
-    least = torch.arange(3, device=points.device)[:, None] == skew.abs().argmin(-2, keepdim=True)
-    return torch.where(least & (torch.linalg.det(axes) < 0)[..., None, None], -axes, axes).to(points.dtype)
+    least_skewed = torch.arange(3, device=points.device)[:, None] == skew.abs().argmin(-2, keepdim=True)
+    left_handed = torch.linalg.det(axes) < 0
+    return torch.where(least_skewed & left_handed[..., None, None], -axes, axes).to(points.dtype)
 
 
 def chordal_mean(rotations: Tensor) -> Tensor:

@@ -27,4 +27,5 @@ class PairLoss(Loss):
         poses = in_stored_pose(network(batch["points"]), batch["rotation"])
         if network.training:
             network.track_frame(poses)
-        return {"pair": (poses[:, None] - poses[batch["partners"]]).square().sum((-2, -1)).mean()}
+        differences = poses[:, None] - poses[batch["partners"]]
+        return {"pair": differences.square().sum((-2, -1)).mean()}

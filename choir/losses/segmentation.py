@@ -10,6 +10,8 @@ from vncore.errors import InputError
 from vncore.protocols import Segmenter
 from vncore.training.loss import Loss
 
+_UNLABELLED = -1
+
 
 class SegmentationLoss(Loss):
     """Cross-entropy on part labels. It needs `data.train_labels`."""
@@ -20,7 +22,8 @@ class SegmentationLoss(Loss):
     def __call__(self, network: Segmenter, batch: Batch) -> dict[str, Tensor]:
         if "parts" not in batch:
             raise InputError("a segmenter trains on part labels: set data.train_labels")
-        logits, parts = network.segment(batch["points"], batch["category"]).flatten(0, 1), batch["parts"].flatten()
-        return {
-            "parts": F.cross_entropy(logits, parts, ignore_index=-1, reduction="sum") / (parts >= 0).sum().clamp_min(1)
-        }
+        logits = network.segment(batch["points"], batch["category"]).flatten(0, 1)
+        parts = batch["parts"].flatten()
+        # The mean over no labelled point would be NaN.
+        total = F.cross_entropy(logits, parts, ignore_index=_UNLABELLED, reduction="sum")
+        return {"parts": total / (parts != _UNLABELLED).sum().clamp_min(1)}

@@ -20,6 +20,11 @@ from vncore.precision import full_precision
 from vncore.protocols import Orientation
 from vncore.rotations import gram_schmidt, nearest_rotation
 
+_FRAME_MOMENTUM = 0.05
+"""The mean pose follows about the last 20 steps: enough to average shapes, and few enough to keep up with training."""
+_FIRST_POSE_WEIGHT = 1e-3
+"""An untrained network's frame is the identity, which the first batch outweighs."""
+
 
 class Choir(Network):
     """An equivariant hypothesis, corrected by an invariant residual rotation. The sizes default to the paper's.
@@ -68,7 +73,7 @@ class Choir(Network):
             self.flattened = Linear(3 * channels[-1], width)
         if residual != "none":
             self.predictor = PointTransformer(width, blocks)
-        self.register_buffer("mean_pose", 1e-3 * torch.eye(3))
+        self.register_buffer("mean_pose", _FIRST_POSE_WEIGHT * torch.eye(3))
 
     @full_precision
     def forward(self, points: Tensor) -> Tensor:
@@ -90,7 +95,8 @@ class Choir(Network):
     @torch.no_grad()
     def track_frame(self, stored_poses: Tensor) -> None:
         """Follow the mean orientation `(B, 3, 3)` of training shapes in their stored pose. No loss uses it."""
-        self.mean_pose.lerp_(mean_over_processes(stored_poses.mean(0).to(self.mean_pose.dtype)), 0.05)
+        mean = mean_over_processes(stored_poses.mean(0).to(self.mean_pose.dtype))
+        self.mean_pose.lerp_(mean, _FRAME_MOMENTUM)
 
     @full_precision
     def orient(self, points: Tensor) -> Orientation:

@@ -9,6 +9,7 @@ from choir.networks.dgcnn import DGCNN, InvariantDGCNN, dense
 from choir.networks.loading import frozen_orienter
 from vncore.errors import InputError, require_positive
 from vncore.network import Network
+from vncore.ops.constants import constant
 from vncore.ops.linear import Linear
 
 TRUNKS = {"dgcnn": DGCNN, "vn_dgcnn": InvariantDGCNN}
@@ -59,12 +60,12 @@ class PartSegmenter(Network):
     def use_categories(self, names: list[str]) -> None:
         if unknown := [name for name in names if name not in self.names]:
             raise InputError(f"the segmenter has no parts for {unknown[0]}: model.network.parts lists {self.names}")
-        self.own_numbers = [self.names.index(name) for name in names]
+        self.own_numbers = tuple(self.names.index(name) for name in names)
 
     def segment(self, points: Tensor, category: Tensor) -> Tensor:
         if self.orienter is not None:
             points = points @ self.orienter.network.orient(points).rotations[:, 0].mT
-        category = category.new_tensor(self.own_numbers)[category]
+        category = constant(self.own_numbers, category)[category]
         features = self.trunk(points)
         # The first layer of the head takes the shape's summary once, not once a point.
         context = self.from_summary(self.summary(features).amax(1)) + self.category(category)

@@ -14,6 +14,7 @@ from vncore.errors import InputError
 from vncore.training.loss import Loss
 
 _FREE_DEFORMATION = 0.25
+"""How far, in radii, a point may stray from the rigid fit at no cost. Less would stop parts reaching their place."""
 
 
 def own_and_partners(partners: Tensor) -> Tensor:
@@ -69,12 +70,17 @@ class ReconstructionLoss(Loss):
             terms["self_chamfer"] = self.self_chamfer * chamfer_distance(own, points, self.squared).mean()
         turns = best_axis_fit(points, partners) if self.guide or self.descriptor_weight else None
         if self.cross_chamfer:
-            first, second = crossed, points[partners.flatten()]
-            if turns is not None and self.descriptor_weight:
-                own_hints, partner_hints = self.descriptor_weight * paired_descriptors(points, partners, turns)
-                first, second = torch.cat([first, own_hints], -1), torch.cat([second, partner_hints], -1)
-            terms["cross_chamfer"] = self.cross_chamfer * chamfer_distance(first, second, self.squared).mean()
+            terms["cross_chamfer"] = self.cross_chamfer * self._to_partners(crossed, points, partners, turns)
         if turns is not None and self.guide:
-            strays = (crossed - (points[:, None] @ turns).flatten(0, 1)).norm(dim=-1)
+            rigid = (points[:, None] @ turns).flatten(0, 1)
+            strays = (crossed - rigid).norm(dim=-1)
             terms["guide"] = self.guide * (strays - _FREE_DEFORMATION).relu().mean()
         return terms
+
+    def _to_partners(self, crossed: Tensor, points: Tensor, partners: Tensor, turns: Tensor | None) -> Tensor:
+        """The mean Chamfer distance between the cross-reconstructions `(B P, N, 3)` and their partners."""
+        targets = points[partners.flatten()]
+        if turns is not None and self.descriptor_weight:
+            own_hints, partner_hints = self.descriptor_weight * paired_descriptors(points, partners, turns)
+            crossed, targets = torch.cat([crossed, own_hints], -1), torch.cat([targets, partner_hints], -1)
+        return chamfer_distance(crossed, targets, self.squared).mean()

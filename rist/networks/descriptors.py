@@ -1,19 +1,30 @@
 """What the surface looks like around each point: flat, thin or round, which way it faces, and where it ends."""
 
+import math
+
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from vncore.clouds import to_unit_spread
 from vncore.moments import mean_and_covariance, monomials, turning_matrix
-from vncore.precision import full_precision, uncompiled
+from vncore.ops.constants import constant
+from vncore.ops.linear import batched_linear
+from vncore.ops.search import distance_blocks
+from vncore.precision import exact_dtype, full_precision, uncompiled
 from vncore.rotations import principal_frame
 
 RADII = (0.15, 0.3, 0.6)
+"""In RMS radii of the cloud, in rising order."""
 WIDE_RADII = RADII[1:]
 """Those that hold enough points of a sparse cloud."""
-SIZE = 9 * len(RADII)
-_CPU_BLOCK = 1 << 17
-_BLUR = 1e-4
+MOMENTS = 9
+"""At each radius: the three coordinates of an offset, then a covariance's diagonal, then its other three entries."""
+SIZE = MOMENTS * len(RADII)
+_BLUR = (1e-4, 1e-4, 1e-4, 0, 0, 0)
+"""A round covariance, added so that a lone point counts as round. More would hide how thin a sheet is."""
+_FROBENIUS = (1.0,) * 6 + (math.sqrt(2),) * 3
+"""Entries off the diagonal stand twice in their matrix, so with these weights a turn keeps a descriptor's length."""
 
 
 @uncompiled
@@ -22,27 +33,30 @@ _BLUR = 1e-4
 def local_moments(centers: Tensor, cloud: Tensor, radii: tuple[float, ...] = RADII) -> Tensor:
     """`(B, M, R, 9)`: for each radius, the offset of the cloud's mean round each centre, and its trace-one covariance.
 
-    The cloud has unit spread. Points fade out towards the radius, so the result hardly depends on their density.
+    The cloud has unit spread. A point at the distance d counts by r^2 - d^2, and so fades out at the radius r. The
+    result then hardly depends on the density of the points.
     """
-    # Small covariances are differences of large sums, which TF32 would ruin.
-    dtype = torch.float64 if cloud.is_cuda else cloud.dtype
-    rows = len(centers[0]) if cloud.is_cuda else max(1, _CPU_BLOCK // len(cloud[0]))
-    group = len(cloud) if cloud.is_cuda else 1
+    mean, covariance = (values.to(cloud.dtype) for values in mean_and_covariance(_faded_sums(centers, cloud, radii)))
+    covariance = covariance + constant(_BLUR, cloud)
+    trace = covariance[..., :3].sum(-1, keepdim=True)
+    offset = (mean - centers[:, :, None]) / constant(radii, cloud)[:, None]
+    return torch.cat([offset, covariance / trace], dim=-1)
 
-    def weighted_sums(block: Tensor, points: Tensor, moments: Tensor) -> Tensor:
-        closeness = (2 * block @ points.mT).sub_(points.square().sum(-1)[:, None]).sub_(block.square().sum(-1, True))
-        return torch.stack([(closeness + radius**2).relu_() @ moments for radius in radii], dim=2)
 
-    parts = zip(
-        *(values.to(dtype).split(group) for values in (centers, cloud, monomials(cloud.to(dtype)))), strict=True
-    )
-    sums = torch.cat(
-        [torch.cat([weighted_sums(block, *rest) for block in own.split(rows, 1)], 1) for own, *rest in parts]
-    )
-    mean, covariance = (values.to(cloud.dtype) for values in mean_and_covariance(sums))
-    covariance = covariance + cloud.new_tensor([_BLUR] * 3 + [0] * 3)
-    offset = (mean - centers[:, :, None]) / cloud.new_tensor(radii)[:, None]
-    return torch.cat([offset, covariance / covariance[..., :3].sum(-1, keepdim=True)], dim=-1)
+def _faded_sums(centers: Tensor, cloud: Tensor, radii: tuple[float, ...]) -> Tensor:
+    """`(B, M, R, 10)`: the weighted sums of the cloud's `monomials`."""
+    # Small covariances are differences of large sums.
+    terms = monomials(cloud.mT.to(exact_dtype(cloud)), dim=1)
+    sums = terms.new_empty(*centers.shape[:2], len(radii), terms.shape[1])
+    for (clouds, rows), distances in distance_blocks(centers, cloud):
+        padded = F.pad(terms[clouds], (0, distances.shape[-1] - terms.shape[-1]))
+        for column in reversed(range(len(radii))):
+            # In place, from the widest radius inwards: the block holds minus the weights, min(d^2 - r^2, 0).
+            wider = radii[column + 1] ** 2 if column + 1 < len(radii) else 0
+            distances.add_(wider - radii[column] ** 2).clamp_max_(0)
+            sums[clouds, rows, column] = -batched_linear(distances, padded)
+        del distances
+    return sums
 
 
 @full_precision
@@ -50,7 +64,7 @@ def descriptors(moments: Tensor, rotation: Tensor | None = None) -> Tensor:
     """`(B, M, 9 R)` for the cloud `points @ rotation.mT`. The distance between two does not change when both turn."""
     if rotation is not None:
         moments = (moments.flatten(1, 2) @ turning_matrix(rotation)).view_as(moments)
-    return (moments * moments.new_tensor([1.0] * 6 + [2**0.5] * 3)).flatten(2)
+    return (moments * constant(_FROBENIUS, moments)).flatten(2)
 
 
 def principal_view(points: Tensor, count: int | None = None) -> tuple[Tensor, Tensor, Tensor]:

@@ -4,10 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from rist.networks.canonical_encoder import ContextBlock
-from rist.networks.descriptors import principal_view
+from rist.networks.descriptors import WIDE_RADII, principal_view
 from vncore.ops.linear import Linear
 
 _WIDTH = 48
+_FEATURES = 9 + 6 * len(WIDE_RADII)
+_FLAT_VARIANCE = 1e-4
+"""Added to each axis's variance, so that a flat shape's noise is not blown up to unit size."""
+_SPREAD_GAIN, _MOMENT_GAIN = 2, 3
+"""They bring those features to about the size of a position, so that all count from the first step."""
 
 
 class Landmarks(nn.Module):
@@ -18,14 +23,23 @@ class Landmarks(nn.Module):
 
     def __init__(self, count: int) -> None:
         super().__init__()
-        layers = Linear(21, _WIDTH), nn.ReLU(), Linear(_WIDTH, _WIDTH), ContextBlock(_WIDTH), nn.LayerNorm(_WIDTH)
-        self.weights = nn.Sequential(*layers, Linear(_WIDTH, 3 * count), nn.Unflatten(-1, (3, count)))
+        self.weights = nn.Sequential(
+            Linear(_FEATURES, _WIDTH),
+            nn.ReLU(),
+            Linear(_WIDTH, _WIDTH),
+            ContextBlock(_WIDTH),
+            nn.LayerNorm(_WIDTH),
+            Linear(_WIDTH, 3 * count),
+            nn.Unflatten(-1, (3, count)),
+        )
 
     def forward(self, points: Tensor) -> Tensor:
         frame, cloud, moments = principal_view(points)
-        standard = cloud / (cloud.square().mean(1, keepdim=True) + 1e-4).sqrt()
-        outward = (moments[..., :3] * standard.tanh()[:, :, None]).flatten(2)
-        thickness = moments[..., 3:6].flatten(2)
+        standard = cloud / (cloud.square().mean(1, keepdim=True) + _FLAT_VARIANCE).sqrt()
+        offsets, thickness, _ = moments.chunk(3, dim=-1)
+        # An offset and the side that its point lies on change sign together.
+        outward = offsets * standard.tanh()[:, :, None]
+        surroundings = torch.cat([outward.flatten(2), thickness.flatten(2)], dim=-1)
         spread = cloud.std(1, keepdim=True).expand_as(cloud)
-        features = torch.cat([cloud.abs(), standard.abs(), 2 * spread, 3 * outward, 3 * thickness], dim=-1)
+        features = torch.cat([cloud.abs(), standard.abs(), _SPREAD_GAIN * spread, _MOMENT_GAIN * surroundings], dim=-1)
         return frame.mT @ (self.weights(features) * standard[..., None]).mean(1)

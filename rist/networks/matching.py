@@ -6,6 +6,7 @@ from vncore.neighbors import nearest_neighbors
 from vncore.protocols import Correspondence
 
 _TOLERANCE = 0.1
+"""Standard deviation, in radii of the shape, of the Gaussian that turns a match's distance into its confidence."""
 
 
 def nearest_correspondence(target: Tensor, source: Tensor) -> Correspondence:

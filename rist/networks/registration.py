@@ -5,10 +5,14 @@ from torch import Tensor
 
 from rist.networks.descriptors import WIDE_RADII, descriptors, local_moments, principal_view
 from vncore.clouds import to_unit_spread
+from vncore.ops.constants import constant
+from vncore.ops.search import squared_distances
 from vncore.precision import full_precision, uncompiled
-from vncore.rotations import cube_rotations
+from vncore.rotations import CUBE
 
 _FIT_POINTS = 128
+"""Enough to show a fin. The fit's cost grows with the square of it."""
+_GPU_CLOUDS = 16
 
 
 @uncompiled
@@ -20,13 +24,24 @@ def best_axis_fit(points: Tensor, partners: Tensor) -> Tensor:
     Local shape counts in the fit. By position alone, an airplane often fits another best backwards.
     """
     frame, cloud, moments = principal_view(points, _FIT_POINTS)
-    cube = cube_rotations().to(points)
-    views = torch.stack([torch.cat([cloud @ turn.T, descriptors(moments, turn)], dim=-1) for turn in cube], dim=1)
+    cube = constant(CUBE, points)
+    views = _turned_views(cloud, moments, cube)
     best = torch.empty_like(partners)
-    for row, (own, others) in enumerate(zip(views, partners, strict=True)):
-        distances = torch.cdist(own.flatten(0, 1), views[others, 0]).unflatten(1, own.shape[:2])
-        best[row] = (distances.amin(2).square().mean(2) + distances.amin(3).square().mean(2)).argmin(1)
+    # On a CPU one cloud at a time, so that its distances stay in the cache.
+    step = 1 if points.is_cpu else _GPU_CLOUDS
+    for own, others, found in zip(views.split(step), partners.split(step), best.split(step), strict=True):
+        distances = squared_distances(views[others, 0].flatten(1, 2), own.flatten(1, 2))
+        # Cloud, partner, the partner's point, turn, the cloud's point.
+        distances = distances.unflatten(2, own.shape[1:3]).unflatten(1, (others.shape[1], -1))
+        chamfer = distances.amin(2).mean(3) + distances.amin(4).mean(2)
+        found.copy_(chamfer.argmin(2))
     return frame.mT[:, None] @ cube[best].mT @ frame[partners]
+
+
+def _turned_views(cloud: Tensor, moments: Tensor, turns: Tensor) -> Tensor:
+    """`(B, T, M, 3 + D)`: each point's position and descriptor under each of the turns `(T, 3, 3)`."""
+    surroundings = descriptors(moments.repeat_interleave(len(turns), 0), turns.repeat(len(cloud), 1, 1))
+    return torch.cat([cloud[:, None] @ turns.mT, surroundings.unflatten(0, (len(cloud), -1))], dim=-1)
 
 
 @full_precision

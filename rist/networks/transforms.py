@@ -8,6 +8,9 @@ from vncore.layers import VNLinear
 from vncore.ops.linear import Linear, linear
 from vncore.precision import full_precision
 
+_SHORTEST_AXIS = 1e-6
+"""A shorter vector is not scaled up to unit length, since its gradient would explode."""
+
 
 class LocalShapeTransform(nn.Module):
     """The MLP from a point's invariant features, after their first linear layer, to its C' x C transform.
@@ -58,6 +61,6 @@ class Frames(nn.Module):
 
     def forward(self, global_descriptor: Tensor) -> Tensor:
         first, second = self.pairs(global_descriptor).chunk(2, dim=-1)
-        x = F.normalize(first, dim=-2, eps=1e-6)
-        z = F.normalize(torch.linalg.cross(x, second, dim=-2), dim=-2, eps=1e-6)
+        x = F.normalize(first, dim=-2, eps=_SHORTEST_AXIS)
+        z = F.normalize(torch.linalg.cross(x, second, dim=-2), dim=-2, eps=_SHORTEST_AXIS)
         return torch.cat([x, torch.linalg.cross(z, x, dim=-2), z], dim=-1)

@@ -31,6 +31,7 @@ def test_the_cube_has_24_rotations_and_the_first_four_are_a_group():
     cube = cube_rotations()
     assert len(cube.unique(dim=0)) == 24
     assert torch.equal(cube[0], torch.eye(3))
+    assert cube[[5, 22]].tolist() == [[[1, 0, 0], [0, 0, 1], [0, -1, 0]], [[0, 0, 1], [0, 1, 0], [-1, 0, 0]]]
     assert len((cube[:4, None] @ cube[:4]).flatten(0, 1).unique(dim=0)) == 4
 
 

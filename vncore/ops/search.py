@@ -9,7 +9,7 @@ from vncore.ops import kernels
 from vncore.ops.linear import batched_linear
 from vncore.ops.opaque import opaque
 from vncore.ops.selection import CACHE_LINE, smallest
-from vncore.precision import exact_dtype
+from vncore.precision import exact_dtype, full_precision
 
 _CPU_BLOCK = 1 << 20
 """Distances in a block. Smaller blocks pay more in calls than they gain from the cache."""
@@ -37,6 +37,13 @@ def _factors(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
     right[:, -1, count:] = torch.finfo(both.dtype).max / 2
     coordinates[..., :size].mul_(-2)
     return left, right
+
+
+@full_precision
+def squared_distances(first: Tensor, second: Tensor) -> Tensor:
+    """The whole matrix `(B, M, N)` from `(B, M, D)` to `(B, N, D)`, without gradients. It may dip just below 0."""
+    left, right = _factors(first.detach(), second.detach())
+    return batched_linear(left.mT.contiguous(), right.mT)[..., : second.shape[1]]
 
 
 def _places(batch: int, size: int, rows: int) -> Iterator[Place]:

@@ -7,10 +7,16 @@ import shutil
 import torch
 from torch import Tensor
 
+_OLDEST_CARD = (7, 0)
+"""Triton compiles for no lower compute capability."""
+
 
 @functools.cache
 def triton_works() -> bool:
-    """Whether Triton is installed, and finds the GPU driver, the C compiler and Python's headers."""
+    """Whether Triton is installed, and finds a recent card, its driver, the C compiler and Python's headers."""
+    cards = range(torch.cuda.device_count())
+    if any(torch.cuda.get_device_capability(card) < _OLDEST_CARD for card in cards):
+        return False
     # Triton's cache could hide a missing compiler until a later build.
     if not any(shutil.which(name) for name in (os.environ.get("CC", "gcc"), "clang")):
         return False

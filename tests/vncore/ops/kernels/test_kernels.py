@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -66,6 +67,15 @@ def test_the_kernels_can_be_turned_off(monkeypatch):
     assert kernels.usable(torch.zeros(1)) and not kernels.usable(torch.zeros(1, dtype=torch.float64))
     monkeypatch.setenv("VNCORE_KERNELS", "0")
     assert not kernels.usable(torch.zeros(1))
+
+
+@pytest.mark.parametrize("capability, works", [((6, 1), False), ((7, 0), True)])
+def test_old_cards_take_the_torch_path(capability, works, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda card: capability)
+    monkeypatch.setattr(kernels.shutil, "which", lambda name: name)
+    monkeypatch.setattr("triton.runtime.driver", Mock())
+    assert kernels.triton_works.__wrapped__() is works
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
