@@ -8,7 +8,7 @@ from torch import Tensor
 from vncore.ops.threads import infer_in_threads
 from vncore.protocols import Code, Correspondence, select_shapes
 
-_CPU_SHAPES, _CPU_PAIRS, _GPU_BATCH = 2, 4, 64
+_CPU_SHAPES, _GPU_SHAPES = 2, 64
 
 
 class EncodedShapes:
@@ -16,7 +16,6 @@ class EncodedShapes:
 
     def __init__(self, network: Any, points: Tensor, pairs: Tensor) -> None:
         self.network, self.device = network, points.device
-        self.pairs_at_once = _CPU_PAIRS if points.is_cpu else _GPU_BATCH
         # In order of appearance, so that most runs of pairs take a slice of the codes, which copies nothing.
         rows = list(dict.fromkeys(pairs.T.flatten().tolist()))
         self.places = {row: place for place, row in enumerate(rows)}
@@ -27,7 +26,7 @@ class EncodedShapes:
 
     def _encode(self, points: Tensor) -> Code:
         """Codes are large, so they are written into place and not joined afterwards."""
-        step = _CPU_SHAPES if points.is_cpu else _GPU_BATCH
+        step = _CPU_SHAPES if points.is_cpu else _GPU_SHAPES
         code: Code = {}
         for number, part in enumerate(infer_in_threads(self.network.encode, points.split(step), self.device)):
             for name, values in part.items():

@@ -6,10 +6,16 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+from vncore.ops.constants import constant
 from vncore.rotations import angle_between, chordal_mean
 
-PCK_THRESHOLDS = [step / 100 for step in range(26)]
+PCK_THRESHOLDS = tuple(step / 100 for step in range(26))
+"""In bounding-box diagonals."""
 FLIP_DEGREES = 45
+"""A pose this far from the mean is nearer to a quarter turn of it."""
+CLOSE_DEGREES = 10
+_FOLD_STARTS, _FOLD_ROUNDS = 16, 3
+"""How many rotations are tried as the first mean of a folded set, and how often that mean is then refined."""
 
 
 class SummedMetric(Metric):
@@ -25,6 +31,21 @@ class SummedMetric(Metric):
 
     def __getattr__(self, name: str) -> Any:
         return super().__getattr__(name)
+
+
+class Means(SummedMetric):
+    """The mean of each named score `(n,)` over the shapes or pairs of one category."""
+
+    def __init__(self, *names: str) -> None:
+        super().__init__(totals=(len(names),), count=())
+        self.names = names
+
+    def update(self, **scores: Tensor) -> None:
+        self.totals += torch.stack([scores[name].sum() for name in self.names])
+        self.count += len(scores[self.names[0]])
+
+    def compute(self) -> dict[str, Tensor]:
+        return dict(zip(self.names, self.totals / self.count, strict=True))
 
 
 def part_iou(predicted: Tensor, truth: Tensor, part_count: int) -> tuple[Tensor, Tensor]:
@@ -46,6 +67,8 @@ def part_iou(predicted: Tensor, truth: Tensor, part_count: int) -> tuple[Tensor,
 class PartIoU(SummedMetric):
     """Mean IoU in percent, over the pairs or shapes of one category."""
 
+    higher_is_better = True
+
     def __init__(self, part_count: int) -> None:
         super().__init__(totals=(2,), count=())
         self.part_count = part_count
@@ -62,29 +85,55 @@ class PartIoU(SummedMetric):
 def keypoint_errors(transferred: Tensor, truth: Tensor, stored_points: Tensor) -> Tensor:
     """Distances between transferred and true rows `(B, K)` of the targets `(B, N, 3)`, in bounding-box diagonals.
 
-    Column k is semantic id k, and -1 marks a missing keypoint. The targets must lie in their stored pose.
+    Column k is semantic id k, and -1 marks a missing keypoint, whose error is NaN. The targets must lie in their
+    stored pose.
     """
     diagonal = (stored_points.amax(1) - stored_points.amin(1)).norm(dim=-1, keepdim=True)
     shapes = torch.arange(len(truth), device=truth.device)[:, None]
     errors = (stored_points[shapes, transferred] - stored_points[shapes, truth]).norm(dim=-1) / diagonal
-    return errors[(transferred >= 0) & (truth >= 0)]
+    return errors.masked_fill((transferred < 0) | (truth < 0), torch.nan)
+
+
+def pck_name(threshold: float) -> str:
+    return f"pck@{threshold:.2f}"
 
 
 class KeypointPCK(SummedMetric):
     """The percentage of pooled keypoint errors within each threshold, and the normalised area under that curve."""
 
+    higher_is_better = True
+
     def __init__(self) -> None:
         super().__init__(correct=(len(PCK_THRESHOLDS),), count=())
 
-    def update(self, transferred: Tensor, truth: Tensor, stored_points: Tensor) -> None:
-        errors = keypoint_errors(transferred, truth, stored_points)
-        self.correct += (errors[:, None] <= errors.new_tensor(PCK_THRESHOLDS)).sum(0)
-        self.count += len(errors)
+    def update(self, errors: Tensor) -> None:
+        """From `keypoint_errors`."""
+        self.correct += (errors.reshape(-1, 1) <= constant(PCK_THRESHOLDS, errors)).sum(0)
+        self.count += (~errors.isnan()).sum()
 
     def compute(self) -> dict[str, Tensor]:
         curve = 100 * self.correct / self.count
-        values = {f"pck@{threshold:.2f}": value for threshold, value in zip(PCK_THRESHOLDS, curve, strict=True)}
+        values = {pck_name(threshold): value for threshold, value in zip(PCK_THRESHOLDS, curve, strict=True)}
         return {**values, "pck_auc": torch.trapezoid(curve) / (len(curve) - 1), "count": self.count}
+
+
+def dual_alignment(detected: Tensor, annotated: Tensor) -> Tensor:
+    """The Dual Alignment Score `(B,)`, from 0 to 1, of keypoints `(B, 2, D, 3)` detected on both shapes of each pair.
+
+    `annotated` `(B, 2, K, 3)` holds their true keypoints by semantic id, NaN where missing. Only ids that both shapes
+    have count, and a pair with none scores NaN. The score is the mean of two shares: of detections whose nearest true
+    keypoint has one id on both shapes, and of true keypoints whose nearest detection has one number on both.
+    """
+    shared = ~annotated.isnan().any(-1).any(1)
+    distances = (detected[:, :, :, None] - annotated[:, :, None]).norm(dim=-1)
+    distances = distances.masked_fill(~shared[:, None, None], torch.inf)
+    same_id, same_number = (torch.eq(*distances.argmin(dim).unbind(1)) for dim in (3, 2))
+    return (same_id.double().mean(1) + (same_number & shared).sum(1) / shared.sum(1)) / 2
+
+
+def wrong_edges(neighbors: Tensor, expected: Tensor) -> Tensor:
+    """`(B,)`: how many of the rows `(B, N, k)` are not among their point's expected ones."""
+    return (neighbors[..., None] != expected[..., None, :]).all(-1).sum((1, 2))
 
 
 def angles_to_mean(rotations: Tensor) -> Tensor:
@@ -109,16 +158,18 @@ def fold_symmetry(rotations: Tensor, group: Tensor) -> Tensor:
         return options.take_along_dim(best[..., None, None, None], dim=-3)[..., 0, :, :]
 
     # Start from one that is like most others: the plain mean of a symmetric set is arbitrary.
-    starts = rotations[..., :16, :, :].double()
+    starts = rotations[..., :_FOLD_STARTS, :, :].double()
     likeness = torch.einsum("...kgxy,...jxy->...kgj", options, starts).amax(-2).sum(-2)
     folded = nearest_to(starts.take_along_dim(likeness.argmax(-1)[..., None, None, None], -3)[..., 0, :, :])
-    for _ in range(3):
+    for _ in range(_FOLD_ROUNDS):
         folded = nearest_to(chordal_mean(folded))
     return folded
 
 
 class Stability(SummedMetric):
     """The spread of one shape's net rotations `(B, K, 3, 3)` in degrees, averaged over the shapes."""
+
+    higher_is_better = False
 
     def __init__(self, group: Tensor) -> None:
         super().__init__(totals=(2,), count=())
@@ -152,6 +203,6 @@ class Consistency(SummedMetric):
             "consistency": rotation_spread(rotations),
             "consistency_symmetric": rotation_spread(fold_symmetry(rotations, self.group)),
             "consistency_median": angles.quantile(0.5),
-            "within_10": 100 * (angles <= 10).double().mean(),
+            f"within_{CLOSE_DEGREES}": 100 * (angles <= CLOSE_DEGREES).double().mean(),
             "flips": (angles > FLIP_DEGREES).double().sum(),
         }

@@ -1,21 +1,30 @@
 """Scores a matcher by the part labels and keypoints that it carries between shapes."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from vncore.errors import InputError, require_positive
+from vncore.neighbors import farthest_rows, gather_rows
 from vncore.ops.threads import infer_in_threads
 from vncore.protocols import Correspondence, Matcher, select_shapes
+from vncore.training.scoring import COUNT, Measure, ShapeData
 from vncore.voting import label_shares
 
 from . import figures
 from .corruption import corrupt
 from .encoded import EncodedShapes
-from .metrics import PCK_THRESHOLDS, KeypointPCK, PartIoU
+from .metrics import PCK_THRESHOLDS, KeypointPCK, Means, dual_alignment, keypoint_errors, part_iou, pck_name
 from .scorer import Category, Scorer, Scores
+
+_IOU = ("iou", "iou_lenient")
+_TABLED_THRESHOLDS = (0.05, 0.1)
+_DETECTIONS = 10
+"""Keypoints for the Dual Alignment Score, as many as in table A6 of the RIST paper."""
+_LARGEST_CUT = 0.9
+_CPU_PAIRS, _GPU_PAIRS = 4, 64
 
 
 def ordered_pairs(count: int, limit: int | None) -> Tensor:
@@ -34,7 +43,7 @@ def transferred_parts(match: Correspondence, parts: Tensor, part_count: int) -> 
 
 
 class TransferScorer(Scorer):
-    """Part-transfer IoU and keypoint PCK, whichever the data has labels for. Each shape is encoded once.
+    """Part-transfer IoU, and keypoint PCK and DAS, whichever the data has labels for. Each shape is encoded once.
 
     Args:
         val_pairs: Ordered pairs scored in each category in validation: a fixed sample, or all if null.
@@ -44,19 +53,27 @@ class TransferScorer(Scorer):
     """
 
     protocol = Matcher
+    measures: ClassVar = {
+        **dict.fromkeys(("pairs", "keypoints"), COUNT),
+        **dict.fromkeys((*_IOU, "pck_auc", "das"), Measure(higher_is_better=True, uses_labels=True)),
+        **{
+            pck_name(limit): Measure(higher_is_better=True, uses_labels=True, tabled=limit in _TABLED_THRESHOLDS)
+            for limit in PCK_THRESHOLDS
+        },
+    }
 
     def __init__(
         self, val_pairs: int | None = 200, test_pairs: int | None = None, noise: float = 0.0, cut: float = 0.0
     ) -> None:
         super().__init__()
         require_positive(val_pairs=val_pairs, test_pairs=test_pairs)
-        if noise < 0 or not 0 <= cut < 0.9:
-            raise InputError("transfer.noise must not be negative, and transfer.cut must lie between 0 and 0.9")
+        if noise < 0 or not 0 <= cut < _LARGEST_CUT:
+            raise InputError(f"transfer.noise must not be negative, and transfer.cut must lie in [0, {_LARGEST_CUT})")
         self.limits, self.noise, self.cut = {"val": val_pairs, "test": test_pairs}, noise, cut
 
-    def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
-        shapes = trainer.datamodule.splits["val"]  # type: ignore[attr-defined]
-        for labels, metric in ((shapes.parts, "val/iou"), (shapes.keypoints, "val/pck_auc")):
+    def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
+        shapes = data.splits["val"]
+        for labels, metric in ((shapes.parts, "iou"), (shapes.keypoints, "pck_auc")):
             if labels is not None:
                 labelled = torch.from_numpy(shapes.category[(labels >= 0).any(1)])
                 if (labelled.bincount() > 1).any():
@@ -84,7 +101,7 @@ class TransferScorer(Scorer):
         rows = [_transfer_panels(network, category) for category in categories if len(category) > 1]
         figures.publish_clouds(trainer, f"{split}_transfer", rows)
         curves = {
-            category.name: [metrics[f"{split}/pck@{threshold:.2f}/{category.name}"] for threshold in PCK_THRESHOLDS]
+            category.name: [metrics[f"{split}/{pck_name(threshold)}/{category.name}"] for threshold in PCK_THRESHOLDS]
             for category in categories
             if f"{split}/pck_auc/{category.name}" in metrics
         }
@@ -92,34 +109,56 @@ class TransferScorer(Scorer):
             figures.publish_pck(trainer, f"{split}_pck", curves)
 
 
+def _each_pair(
+    score: Callable[[Tensor, Tensor], Tensor], width: int, category: Category, pairs: Tensor, description: str
+) -> tuple[Tensor, Tensor]:
+    """This process's share of `pairs`, and the `width` numbers that `score` gives for each source and target."""
+    points = category.shapes["points"]
+    # Written into place: small results that are kept would pin the large freed blocks between them.
+    values, own = points.new_empty(len(pairs), width, dtype=torch.float64), torch.zeros(len(pairs), dtype=torch.bool)
+    chunks = category.share(torch.arange(len(pairs)), _CPU_PAIRS if points.is_cpu else _GPU_PAIRS, description)
+    for rows, found in infer_in_threads(lambda rows: (rows, score(*pairs[rows].T)), chunks, points.device):
+        values[rows], own[rows] = found, True
+    return pairs[own], values[own]
+
+
 def _part_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) -> Scores:
-    parts, iou = category.shapes["parts"], PartIoU(category.part_count).to(encoded.device)
+    parts, part_count = category.shapes["parts"], category.part_count
 
-    def transfer(chunk: Tensor) -> tuple[Tensor, Tensor]:
-        sources, targets = chunk.T
-        return transferred_parts(encoded.correspond(sources, targets), parts[sources], iou.part_count), parts[targets]
+    def score(sources: Tensor, targets: Tensor) -> Tensor:
+        predicted = transferred_parts(encoded.correspond(sources, targets), parts[sources], part_count)
+        return 100 * torch.stack(part_iou(predicted, parts[targets], part_count), dim=1)
 
-    chunks = category.share(pairs, encoded.pairs_at_once, "Part transfer")
-    for predicted, truth in infer_in_threads(transfer, chunks, encoded.device):
-        iou.update(predicted, truth)
-    scores = iou.compute()
-    scores["pairs"] = scores.pop("count")
-    return scores
+    own, values = _each_pair(score, len(_IOU), category, pairs, "Part transfer")
+    scores, means = dict(zip(_IOU, values.T, strict=True)), Means(*_IOU).to(parts.device)
+    means.update(**scores)
+    category.record_pairs(*own.T, **scores)
+    return means.compute() | {"pairs": torch.tensor(len(pairs))}
 
 
 def _keypoint_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) -> Scores:
-    keypoints, pck = category.shapes["keypoints"], KeypointPCK().to(encoded.device)
+    keypoints, stored = category.shapes["keypoints"], category.stored_points(slice(None))
+    annotated = gather_rows(stored, keypoints.clamp_min(0)).masked_fill(keypoints[..., None] < 0, torch.nan)
+    detections = farthest_rows(stored, _DETECTIONS)
 
-    def transfer(chunk: Tensor) -> tuple[Tensor, Tensor]:
-        sources, targets = chunk.T
-        rows = keypoints[sources]
-        moved = encoded.correspond(targets, sources).indices.gather(1, rows.clamp_min(0))
-        return torch.where(rows < 0, -1, moved), targets
+    def score(sources: Tensor, targets: Tensor) -> Tensor:
+        on_target, rows = encoded.correspond(targets, sources).indices, keypoints[sources]
+        moved = on_target.gather(1, rows.clamp_min(0)).masked_fill(rows < 0, -1)
+        errors = keypoint_errors(moved, keypoints[targets], stored[targets])
+        here = gather_rows(stored[sources], detections[sources])
+        there = gather_rows(stored[targets], on_target.gather(1, detections[sources]))
+        alignment = dual_alignment(torch.stack([here, there], 1), annotated[torch.stack([sources, targets], 1)])
+        return torch.cat([100 * alignment[:, None], errors], dim=1)
 
-    chunks = category.share(pairs, encoded.pairs_at_once, "Keypoint transfer")
-    for moved, targets in infer_in_threads(transfer, chunks, encoded.device):
-        pck.update(moved, keypoints[targets], category.stored_points(targets))
-    scores = pck.compute()
+    own, values = _each_pair(score, 1 + keypoints.shape[1], category, pairs, "Keypoint transfer")
+    alignment, errors = values[:, 0], values[:, 1:].to(stored.dtype)
+    pck, means = KeypointPCK().to(stored.device), Means("das").to(stored.device)
+    pck.update(errors)
+    means.update(das=alignment[~alignment.isnan()])
+    counts = (~errors.isnan()).sum(1)
+    correct = {pck_name(limit): 100 * (errors <= limit).sum(1) / counts for limit in _TABLED_THRESHOLDS}
+    category.record_pairs(*own.T, keypoints=counts, **correct, das=alignment)
+    scores = pck.compute() | means.compute()
     scores["keypoints"] = scores.pop("count")
     return scores if scores["keypoints"] else {}
 

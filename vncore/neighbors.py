@@ -26,6 +26,16 @@ def spread_rows(size: int, count: int | None, device: torch.device) -> Tensor:
     return torch.arange(count, device=device) * size // count
 
 
+def farthest_rows(points: Tensor, count: int) -> Tensor:
+    """`(B, count)` rows of `(B, N, D)`: the farthest from the mean, then each time the farthest from those so far."""
+    rows = [(points - points.mean(1, keepdim=True)).norm(dim=-1).argmax(1, keepdim=True)]
+    gaps = torch.full_like(points[..., 0], torch.inf)
+    while len(rows) < count:
+        gaps = gaps.minimum((points - gather_rows(points, rows[-1])).norm(dim=-1))
+        rows.append(gaps.argmax(1, keepdim=True))
+    return torch.cat(rows, dim=1)
+
+
 class Neighbors(NamedTuple):
     indices: Tensor
     """`(B, M, k)` rows of the references, nearest first."""

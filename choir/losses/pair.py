@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
+from choir.networks.tracked import TrackedOrienter
 from vncore.batches import Batch
 from vncore.precision import full_precision
 from vncore.training.loss import Loss
@@ -21,9 +22,9 @@ class PairLoss(Loss):
     """
 
     def accepts(self, network: Any) -> bool:
-        return hasattr(network, "track_frame")
+        return isinstance(network, TrackedOrienter)
 
-    def __call__(self, network: Any, batch: Batch) -> dict[str, Tensor]:
+    def __call__(self, network: TrackedOrienter, batch: Batch) -> dict[str, Tensor]:
         poses = in_stored_pose(network(batch["points"]), batch["rotation"])
         if network.training:
             network.track_frame(poses)

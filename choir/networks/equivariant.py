@@ -4,29 +4,21 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
-import torch
 from torch import Tensor, nn
 
-from choir.networks.point_transformer import SHARED_CHANNELS, PointTransformer
-from vncore.clouds import moment_vectors
+from choir.networks.point_transformer import PointTransformer
+from choir.networks.tracked import TrackedOrienter
+from vncore.clouds import MOMENT_VECTORS, moment_vectors
 from vncore.edge_conv import VNEdgeConv
-from vncore.errors import InputError, require_positive
+from vncore.errors import require_positive
 from vncore.layers import VNBlock, VNInvariant, VNLinear, mean_pool
 from vncore.neighbors import neighbor_graph
-from vncore.network import Network
-from vncore.ops.batch_norm import mean_over_processes
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision
-from vncore.protocols import Orientation
-from vncore.rotations import gram_schmidt, nearest_rotation
-
-_FRAME_MOMENTUM = 0.05
-"""The mean pose follows about the last 20 steps: enough to average shapes, and few enough to keep up with training."""
-_FIRST_POSE_WEIGHT = 1e-3
-"""An untrained network's frame is the identity, which the first batch outweighs."""
+from vncore.rotations import gram_schmidt
 
 
-class Choir(Network):
+class Choir(TrackedOrienter):
     """An equivariant hypothesis, corrected by an invariant residual rotation. The sizes default to the paper's.
 
     Args:
@@ -40,8 +32,6 @@ class Choir(Network):
         support_points: Take neighbours from this many points only. Set it to `data.num_points` if that is under 1,024.
         moments: Give the encoder each point's images under the cloud's covariance too.
     """
-
-    mean_pose: Tensor
 
     def __init__(
         self,
@@ -58,12 +48,10 @@ class Choir(Network):
         super().__init__()
         require_positive(channels=min(channels, default=0), neighbors=neighbors, width=width, blocks=blocks)
         require_positive(attention_neighbors=attention_neighbors, support_points=support_points)
-        if width % SHARED_CHANNELS:
-            raise InputError(f"width must be a multiple of {SHARED_CHANNELS}, not {width}")
         self.residual, self.moments = residual, moments
         self.neighbors, self.attention_neighbors = neighbors, attention_neighbors
         self.graph_options = weighted_neighbors, support_points
-        self.edges = VNEdgeConv(3 if moments else 1, channels[0], cross=True)
+        self.edges = VNEdgeConv(MOMENT_VECTORS if moments else 1, channels[0], cross=True)
         self.encoder = nn.Sequential(*(VNBlock(*pair) for pair in pairwise(channels)))
         if residual != "variant":
             self.hypothesizer = VNLinear(channels[-1], 2)
@@ -73,7 +61,6 @@ class Choir(Network):
             self.flattened = Linear(3 * channels[-1], width)
         if residual != "none":
             self.predictor = PointTransformer(width, blocks)
-        self.register_buffer("mean_pose", _FIRST_POSE_WEIGHT * torch.eye(3))
 
     @full_precision
     def forward(self, points: Tensor) -> Tensor:
@@ -91,15 +78,3 @@ class Choir(Network):
 
     def _hypothesis(self, global_feature: Tensor) -> Tensor:
         return gram_schmidt(*self.hypothesizer(global_feature).unbind(-1))
-
-    @torch.no_grad()
-    def track_frame(self, stored_poses: Tensor) -> None:
-        """Follow the mean orientation `(B, 3, 3)` of training shapes in their stored pose. No loss uses it."""
-        mean = mean_over_processes(stored_poses.mean(0).to(self.mean_pose.dtype))
-        self.mean_pose.lerp_(mean, _FRAME_MOMENTUM)
-
-    @full_precision
-    def orient(self, points: Tensor) -> Orientation:
-        """The orientation in the training set's frame."""
-        upright = nearest_rotation(self.mean_pose.double()).mT.to(points.dtype)
-        return Orientation((upright @ self(points))[:, None], points.new_ones(len(points), 1))

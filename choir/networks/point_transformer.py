@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from vncore.errors import InputError
 from vncore.neighbors import Graph, gather_rows
 from vncore.ops.batch_norm import BatchNorm
 from vncore.ops.linear import Linear, linear, small_products
@@ -69,15 +70,17 @@ class PointTransformer(nn.Module):
 
     def __init__(self, width: int, blocks: int) -> None:
         super().__init__()
+        if width % SHARED_CHANNELS:
+            raise InputError(f"width must be a multiple of {SHARED_CHANNELS}, not {width}")
         self.position = Linear(3, width, bias=False)
         self.enter = nn.Sequential(BatchNorm(width), nn.ReLU())
         self.blocks = nn.ModuleList(AttentionBlock(width) for _ in range(blocks))
         self.power = nn.Parameter(torch.tensor(3.0))
         self.head = nn.Sequential(Linear(width, width), nn.ReLU(), Linear(width, 6))
 
-    def forward(self, points: Tensor, features: Tensor, graph: Graph) -> Tensor:
+    def forward(self, points: Tensor, features: Tensor | float, graph: Graph) -> Tensor:
         offsets = gather_rows(points, graph.indices) - points[:, :, None]
-        features = self.enter(features + self.position(points))
+        features = self.enter(self.position(points) + features)
         for block in self.blocks:
             features = block(features, offsets, graph)
         pooled = features.clamp_min(1e-6).pow(self.power).mean(1).pow(1 / self.power)

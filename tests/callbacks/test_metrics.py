@@ -5,7 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from callbacks.metrics import Consistency, KeypointPCK, PartIoU, Stability, part_iou, rotation_spread
+from callbacks.metrics import (
+    Consistency,
+    KeypointPCK,
+    PartIoU,
+    Stability,
+    dual_alignment,
+    keypoint_errors,
+    part_iou,
+    rotation_spread,
+    wrong_edges,
+)
 from callbacks.orientation import turns_about_up
 from callbacks.transfer import ordered_pairs
 
@@ -39,13 +49,29 @@ def test_iou_in_batches_equals_a_loop_over_sets(seed, parts, batch):
 def test_pck_pools_shared_ids_and_divides_by_the_diagonal():
     points = torch.tensor([[[0.0, 0, 0], [3, 4, 0], [0.2, 0, 0], [0.9, 0, 0]]])
     metric = KeypointPCK()
-    metric.update(torch.tensor([[1, 2, 3, -1, 1]]), torch.tensor([[1, 0, 0, 0, -1]]), points)
+    metric.update(keypoint_errors(torch.tensor([[1, 2, 3, -1, 1]]), torch.tensor([[1, 0, 0, 0, -1]]), points))
     scores = metric.compute()
     assert scores["count"] == 3
     assert [scores[f"pck@{t}"].item() for t in ("0.00", "0.03", "0.05", "0.20")] == pytest.approx(
         [100 / 3, 100 / 3, 200 / 3, 100]
     )
     assert 100 / 3 < scores["pck_auc"] < 100
+
+
+def test_dual_alignment_worked_on_paper():
+    def on_a_line(*shapes):
+        return torch.tensor([shapes])[..., None] * torch.tensor([1.0, 0, 0])
+
+    # The last id is missing from the second shape, so it does not count on the first.
+    annotated = on_a_line([0, 10, 20, 1], [0, 10, 20, torch.nan])
+    # Nearest ids: 0, 1, 1, 2 and 0, 1, 2, 2. Nearest detections: 0, 1, 3 and 0, 1, 2.
+    detected = on_a_line([1, 9, 12, 22], [1, 9, 19, 22])
+    assert dual_alignment(detected, annotated).item() == pytest.approx((3 / 4 + 2 / 3) / 2)
+    assert dual_alignment(detected, annotated * torch.nan).isnan().all()
+
+
+def test_wrong_edges_ignore_the_order_of_neighbours():
+    assert wrong_edges(torch.tensor([[[0, 1, 2], [3, 4, 5]]]), torch.tensor([[[2, 0, 1], [0, 4, 1]]])).tolist() == [2]
 
 
 @seeded

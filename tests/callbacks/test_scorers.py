@@ -8,6 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from callbacks import figures
 from callbacks.corruption import corrupt
+from callbacks.neighbors import NeighborScorer
+from callbacks.scorer import Category
 from callbacks.transfer import TransferScorer
 from choir.networks.baselines import PrincipalAxes
 from datamodules.module import ShapeDataModule
@@ -42,6 +44,35 @@ def test_each_shape_is_encoded_once_and_two_tests_agree(tmp_path):
 def test_pck_takes_its_box_from_the_stored_pose(tmp_path):
     rotated, aligned = (score(Counting(), tmp_path, rotate_test=flag)[1] for flag in (True, False))
     assert rotated["test/pck_auc"] == pytest.approx(aligned["test/pck_auc"], abs=0.1)
+
+
+def test_each_pairs_scores_add_up_to_the_totals(tmp_path):
+    totals = score(Counting(), tmp_path)[1]
+    pairs = np.genfromtxt(next(tmp_path.rglob("test_pairs.csv")), delimiter=",", names=True, deletechars="")
+    assert len(pairs) == 42
+    assert [pairs[name].mean() for name in ("iou", "das")] == pytest.approx([totals["test/iou"], totals["test/das"]])
+    assert np.average(pairs["pck@0.05"], weights=pairs["keypoints"]) == pytest.approx(totals["test/pck@0.05"])
+    unaligned = score(NearestNeighbor(), tmp_path)[1]
+    assert totals["test/das"] > unaligned["test/das"] + 15
+
+
+@pytest.mark.parametrize("config", ["pca", "oriented"])
+def test_matching_behind_an_orienter_ignores_rotation(config, commands):
+    flags = [f"--config=baselines/nearest_neighbor_{config}", "--data.dataset=generated", "--data.test_shapes=3"]
+    flags += ["--data.categories=[airplane]"]
+    rotated, aligned = (
+        commands.run("rist", "test", *flags, f"--data.rotate_test={turned}") for turned in (True, False)
+    )
+    assert metrics_of(rotated)["test/iou"] == pytest.approx(metrics_of(aligned)["test/iou"], abs=0.5)
+
+
+def test_only_clouds_whose_distances_tie_get_wrong_edges(commands):
+    flags = ["--config=baselines/wrong_neighbors", "--data.dataset=generated", "--data.categories=[airplane]"]
+    assert metrics_of(commands.run("choir", "test", *flags, "--data.test_shapes=2"))["test/wrong_edges_float64"] == 0
+    grid = torch.cartesian_prod(*[torch.arange(5.0)] * 3)[None]
+    shapes = {"points": grid, "index": torch.tensor([0]), "shape_seed": torch.tensor([0])}
+    scores = NeighborScorer(neighbors=4).score(None, Category("grid", shapes, 0, "test", Trainer(barebones=True)))
+    assert scores["wrong_edges_float32"] > 20
 
 
 def test_the_sanity_check_leaves_no_state(commands, shapenetpart):

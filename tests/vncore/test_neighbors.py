@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.literal import operators as literal
 from tests.literal.compare import cloud
-from vncore.neighbors import gather_rows, nearest_neighbors, neighbor_graph
+from vncore.neighbors import farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
 from vncore.ops import search
 
 sizes = st.integers(1, 70)
@@ -97,3 +97,8 @@ def test_neighbours_that_all_tie_share_the_weight():
 def test_gather_rows_takes_each_clouds_own():
     values, indices = cloud(3, 5, 2), torch.tensor([[[4, 0]], [[1, 1]], [[2, 3]]])
     assert torch.equal(gather_rows(values, indices), torch.stack([values[i][indices[i]] for i in range(3)]))
+
+
+def test_farthest_rows_fill_the_largest_gap():
+    line = torch.tensor([[0.0, 1, 2, 6, 10, 11, 30]])[..., None]
+    assert farthest_rows(line, 4).tolist() == [[6, 0, 5, 3]]
