@@ -5,10 +5,7 @@ Both take float clouds `(B, N, 3)` that are centred on their mean and scaled to 
 
 from typing import NamedTuple, Protocol, runtime_checkable
 
-import torch
 from torch import Tensor
-
-from vncore.neighbors import gather_rows
 
 Code = dict[str, Tensor]
 """Encoded shapes. The first axis of every tensor is the shape."""
@@ -29,19 +26,6 @@ class Correspondence(NamedTuple):
     """`(B, M, K)`: source rows that vote on a label. Without them the corresponding row decides."""
     neighbors: Tensor | None = None
     """`(B, M, S)`: target rows whose votes are pooled."""
-
-    def label_shares(self, labels: Tensor, label_count: int) -> Tensor:
-        """Each label's share of the vote `(B, M, L)`, given source labels `(B, N)` in `range(L)`."""
-        candidates = self.indices[..., None] if self.candidates is None else self.candidates
-        votes = labels.gather(1, candidates.flatten(1)).view_as(candidates)
-        one = torch.ones((), device=labels.device)
-        shares = one.new_zeros(*self.indices.shape, label_count).scatter_add_(2, votes, one.expand_as(votes))
-        if self.neighbors is not None:
-            shares = gather_rows(shares, self.neighbors).sum(2)
-        # Plain votes would wear small parts away, so a point of a small part counts a little more.
-        sizes = one.new_ones(len(labels), label_count).scatter_add_(1, labels, one.expand_as(labels))
-        shares = shares * sizes[:, None] ** -0.25
-        return shares / shares.sum(2, keepdim=True)
 
 
 class Orientation(NamedTuple):

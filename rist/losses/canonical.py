@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import roma
 import torch
 from torch import Tensor
 
@@ -14,8 +13,12 @@ from vncore.clouds import to_unit_spread
 from vncore.distances import chamfer_distance
 from vncore.errors import require_positive
 from vncore.neighbors import gather_rows, nearest_neighbors
-from vncore.precision import full_precision
+from vncore.precision import full_precision, uncompiled
+from vncore.rotations import rotvec_to_matrix
 from vncore.training.loss import Loss
+
+SMOOTHED_NEIGHBORS = 8
+"""How many points round each one should be displaced as it is."""
 
 
 class CanonicalLoss(Loss):
@@ -32,19 +35,15 @@ class CanonicalLoss(Loss):
         self, points: int = 256, descriptor_weight: float = 0.6, smoothness: float = 1.5, wobble: float = 0.025
     ) -> None:
         require_positive(points=points)
-        self.points, self.descriptor_weight, self.smoothness, self.wobble = (
-            points,
-            descriptor_weight,
-            smoothness,
-            wobble,
-        )
+        self.points, self.descriptor_weight = points, descriptor_weight
+        self.smoothness, self.wobble = smoothness, wobble
 
     def accepts(self, network: Any) -> bool:
         return isinstance(network, OrientedRist)
 
     def __call__(self, network: OrientedRist, batch: Batch) -> dict[str, Tensor]:
         partners = batch["partners"]
-        cloud = self._upright(batch["points"], batch["rotation"], batch["seed"])
+        cloud = self._upright(batch["points"], batch)
         positions = cloud[:, : self.points]
         surroundings = descriptors(local_moments(positions, cloud))
         local, shape = network.encoder(positions, surroundings)
@@ -53,16 +52,17 @@ class CanonicalLoss(Loss):
         hints = self.descriptor_weight * surroundings
         hinted = torch.cat([crossed, hints[:, None].expand(-1, partners.shape[1], -1, -1)], dim=-1).flatten(0, 1)
         displacements = (crossed - positions[:, None]).transpose(1, 2)
-        around = gather_rows(displacements, nearest_neighbors(positions, positions, 9).indices[..., 1:])
+        neighbors = nearest_neighbors(positions, positions, SMOOTHED_NEIGHBORS + 1).indices[..., 1:]
+        around = gather_rows(displacements, neighbors)
         return {
             "self": (own - positions).square().sum(-1).mean(),
             "cross": chamfer_distance(hinted, torch.cat([positions, hints], dim=-1)[partners.flatten()]).mean(),
             "smoothness": self.smoothness * (around - displacements[:, :, None]).square().sum(-1).mean(),
         }
 
-    @torch.compiler.disable
+    @uncompiled
     @full_precision
-    def _upright(self, points: Tensor, rotation: Tensor, seed: int) -> Tensor:
-        generator = torch.Generator(points.device).manual_seed(seed)
+    def _upright(self, points: Tensor, batch: Batch) -> Tensor:
+        generator = torch.Generator(points.device).manual_seed(batch["seed"])
         turns = self.wobble * torch.randn(len(points), 3, generator=generator, device=points.device, dtype=points.dtype)
-        return to_unit_spread(points) @ rotation.mT @ roma.rotvec_to_rotmat(turns)
+        return to_unit_spread(points) @ batch["rotation"].mT @ rotvec_to_matrix(turns)

@@ -4,9 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from rist.networks import descriptors
+from vncore.ops.constants import constant
 from vncore.ops.linear import Linear
 
 _FREQUENCIES = (1.0, 2.0, 4.0, 8.0)
+_DESCRIPTOR_GAIN, _WAVE_GAIN = 2.0, 0.5
+"""These give the three kinds of input about the same spread."""
 
 
 def _pooled(features: Tensor) -> Tensor:
@@ -52,7 +55,8 @@ class CanonicalEncoder(nn.Module):
         )
 
     def forward(self, positions: Tensor, surroundings: Tensor) -> tuple[Tensor, Tensor]:
-        phases = (positions[..., None] * positions.new_tensor(_FREQUENCIES)).flatten(2)
-        features = self.trunk(torch.cat([positions, 2 * surroundings, phases.sin() / 2, phases.cos() / 2], dim=-1))
+        phases = (positions[..., None] * constant(_FREQUENCIES, positions)).flatten(2)
+        waves = torch.cat([phases.sin(), phases.cos()], dim=-1)
+        features = self.trunk(torch.cat([positions, _DESCRIPTOR_GAIN * surroundings, _WAVE_GAIN * waves], dim=-1))
         local = self.local(features)
         return local, self.shape(_pooled(self.summary(features))) * local.shape[-1] ** -0.5

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import roma
 import torch
 
 from vncore.inference.prepare import Prepared
 from vncore.inference.runner import Array
+from vncore.rotations import nearest_rotation
 
 REACH = 0.1
 """How far from its nearest network point, in the unit ball, a position still counts as on the shape."""
@@ -26,7 +26,7 @@ class Match(NamedTuple):
 
 def best_rotation(points: np.ndarray, counterparts: np.ndarray) -> np.ndarray:
     """The rotation `R` for which centred `points @ R.T` come closest to `counterparts`."""
-    return roma.special_procrustes(torch.from_numpy(counterparts.T @ points)).numpy()
+    return nearest_rotation(torch.from_numpy(counterparts.T @ points)).numpy()
 
 
 def spread_match(
