@@ -156,7 +156,8 @@ def _where_float64_works(module: LightningModule) -> Iterator[torch.device]:
 
 
 def _categories(batches: list[Any], trainer: Trainer, split: str, device: torch.device) -> list[Category]:
-    shapes = {key: torch.cat([batch[key] for batch in batches]).to(device) for key in batches[0] if key != "seed"}
+    tensors = [key for key, values in batches[0].items() if isinstance(values, Tensor)]
+    shapes = {key: torch.cat([batch[key] for batch in batches]).to(device) for key in tensors}
     # A user's own loader need not number or seed its shapes, and names no categories.
     places = torch.arange(len(shapes["points"]), device=device)
     shapes = {"index": places, "shape_seed": places} | shapes
