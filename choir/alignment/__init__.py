@@ -1,0 +1,1 @@
+"""One pose for a collection of one kind, found with no model, no labels and no training."""
