@@ -1,8 +1,10 @@
-# The scored orienter, which the shipped models use. Training shapes must be aligned with each other.
+# The scored orienter, for shapes in any pose: they are aligned first, unless they already are.
 model:
   network: ScoredChoir
   loss: ScoredLoss
   optimization: {learning_rate: 0.003, weight_decay: 0.05, warmup: 0.03}
+alignment: {enabled: true}
+monitor: val/loss
 data:
   batch_size: 48
   num_points: 1024

@@ -1,20 +1,13 @@
-"""`rist fit-pair`: train an orienter, and then a matcher behind it, on shapes that are aligned with each other."""
+"""`rist fit-pair`: train an orienter and a matcher behind it, on shapes in any pose."""
 
-import argparse
-from pathlib import Path
-
-from vncore.cli import stages
+from rist.commands.training import RistCLI
 
 
 def main(args: list[str]) -> int:
-    epilog = "Other flags, such as --data.root, --data.categories and --init_from all, go to both `fit` commands."
-    parser = argparse.ArgumentParser("rist fit-pair", description=__doc__, epilog=epilog, allow_abbrev=False)
-    parser.add_argument("--orienter_config", default="choir_scored")
-    parser.add_argument("--matcher_config", default="rist_oriented")
-    parser.add_argument("--trainer.default_root_dir", dest="root", type=Path, default=Path("runs"))
-    options, flags = parser.parse_known_args(args)
-    folder = stages.create_run_folder(options.root, "pair")
-    orienter = stages.fit("choir", options.orienter_config, flags, folder)
-    matcher = stages.fit("rist", options.matcher_config, [*flags, f"--model.network.orienter={orienter}"], folder)
-    print(f"Both networks are in this checkpoint, for `rist match` and `choir orient` alike:\n--model {matcher}")
+    # A resumed run takes its settings from its checkpoint.
+    resumed = any(flag.partition("=")[0] == "--ckpt_path" for flag in args)
+    run = RistCLI(["fit", *([] if resumed else ["--config=rist_pair"]), *args])
+    best = run.folder / "checkpoints" / "best.ckpt"
+    if run.trainer.is_global_zero and best.is_file():
+        print(f"Both networks are in this checkpoint, for `rist match` and `choir orient` alike:\n--model {best}")
     return 0

@@ -2,6 +2,7 @@
 
 from callbacks.reports import PredictionWriter, ResultsReport
 from callbacks.transfer import TransferScorer
+from choir.alignment.training import SelfAlignment
 from datamodules.module import ShapeDataModule
 from rist.module import RistModule
 from vncore.cli.lightning import TrainingCLI
@@ -10,7 +11,7 @@ from vncore.cli.lightning import TrainingCLI
 class RistCLI(TrainingCLI):
     module_class = RistModule
     data_class = ShapeDataModule
-    scorer_classes = (("transfer", TransferScorer),)
+    scorer_classes = (("transfer", TransferScorer), ("alignment", SelfAlignment))
     callback_classes = (ResultsReport, PredictionWriter)
 
 

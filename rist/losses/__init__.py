@@ -1,6 +1,7 @@
 """The self-supervised losses of RIST."""
 
 from rist.losses.canonical import CanonicalLoss
+from rist.losses.joint import JointLoss
 from rist.losses.reconstruction import ReconstructionLoss
 
-__all__ = ["CanonicalLoss", "ReconstructionLoss"]
+__all__ = ["CanonicalLoss", "JointLoss", "ReconstructionLoss"]
