@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from vncore.layers import VNBlock
-from vncore.neighbors import Graph, flat_rows, gather_rows, neighbor_graph
-from vncore.ops.activation.edges import Edges
+from vncore.neighbors import Graph, flat_rows, neighbor_graph
+from vncore.ops.activation.edges import Edges, ProjectedEdges, SummedEdges
 from vncore.ops.linear import linear
 from vncore.precision import full_precision
 
@@ -16,6 +16,15 @@ def edge_products(features: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     """Split W [x_j - x_i, x_i] into W1 x_j and (W2 - W1) x_i: two products a point, not one an edge."""
     difference_weight, center_weight = weight.chunk(2, dim=1)
     return linear(features, difference_weight), linear(features, center_weight - difference_weight)
+
+
+def _cross_inputs(features: Tensor, indices: Tensor) -> Tensor:
+    """[x_j - x_i, x_i, x_j x x_i] `(R, k, 3, 3 C)` from `(R, 3, C)`, stored with the points last so as to vectorise."""
+    planes = features.permute(2, 1, 0).contiguous()
+    others = planes.gather(2, indices.T.flatten().expand(*planes.shape[:2], -1)).unflatten(2, (-1, len(features)))
+    centers = planes[:, :, None]
+    cross = others.roll(-1, 1) * centers.roll(1, 1) - others.roll(1, 1) * centers.roll(-1, 1)
+    return torch.cat([others - centers, centers.expand_as(others), cross]).permute(3, 2, 1, 0)
 
 
 class VNEdgeConv(nn.Module):
@@ -32,16 +41,14 @@ class VNEdgeConv(nn.Module):
     @full_precision
     def forward(self, features: Tensor, graph: Graph) -> Tensor:
         weight, shares = self.block.linear.weight, graph.weights.flatten(0, 1).to(features.dtype)
+        rows, indices = features.flatten(0, 1), flat_rows(graph.indices, features.shape[1]).flatten(0, 1)
+        edges: Edges
         if self.cross:
             # The cross product does not split into a part for each end. This is a first layer, so its input is narrow.
-            others = gather_rows(features, graph.indices)
-            centers = features[:, :, None].expand_as(others)
-            inputs = torch.cat([others - centers, centers, torch.linalg.cross(others, centers, dim=-2)], dim=-1)
-            edges = Edges(inputs=inputs.flatten(0, 1), weight=weight, shares=shares)
+            edges = ProjectedEdges(_cross_inputs(rows, indices), weight, shares)
         else:
-            others, centers = edge_products(features.flatten(0, 1), weight)
-            indices = flat_rows(graph.indices, features.shape[1]).flatten(0, 1)
-            edges = Edges(centers, others, indices=indices, shares=shares)
+            others, centers = edge_products(rows, weight)
+            edges = SummedEdges(centers, others, indices, shares)
         return self.block.activate_edges(edges).unflatten(0, features.shape[:2])
 
 

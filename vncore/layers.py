@@ -4,12 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from vncore.ops.activation import activate_edges
-from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges, SingleEdges
 from vncore.ops.batch_norm import BatchNorm
 from vncore.ops.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
 _BLOCKWISE_SIZE = 1 << 16
+"""From this many products on, working in cached blocks repays its extra calls."""
 
 
 def dot(first: Tensor, second: Tensor) -> Tensor:
@@ -71,7 +72,7 @@ class VNBlock(nn.Module):
     def activate(self, products: Tensor) -> Tensor:
         """Finish the block from its linear layer's output."""
         if products.is_cpu and products.numel() >= _BLOCKWISE_SIZE and not torch.compiler.is_compiling():
-            return self.activate_edges(Edges(centers=products.flatten(0, -3))).view(*products.shape[:-1], -1)
+            return self.activate_edges(SingleEdges(products.flatten(0, -3))).view(*products.shape[:-1], -1)
         vectors, directions = products.chunk(2, dim=-1)
         return vector_relu(self.norm(vectors) if self.norm else vectors, directions)
 

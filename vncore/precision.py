@@ -1,8 +1,8 @@
 """Keeping geometry out of autocast, and out of the compiler."""
 
 import functools
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, ParamSpec, TypeVar
 
 import torch
@@ -24,6 +24,25 @@ def without_autocast(device: torch.device) -> AbstractContextManager:
 def exact_dtype(values: torch.Tensor) -> torch.dtype:
     """A type in which matrix products keep the digits of `values`. On CUDA, TF32 may round float32 ones to three."""
     return torch.float64 if values.is_cuda else values.dtype
+
+
+def widest_dtype(values: torch.Tensor) -> torch.dtype:
+    """float64, except on Apple's GPUs, which have none."""
+    return torch.float32 if values.is_mps else torch.float64
+
+
+@contextmanager
+def without_tf32() -> Iterator[None]:
+    """Float32 products and convolutions keep all their digits. By default cuDNN rounds them to three."""
+    settings = torch.backends.cuda.matmul, torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before = [setting.fp32_precision for setting in settings]
+    for setting in settings:
+        setting.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        for setting, precision in zip(settings, before, strict=True):
+            setting.fp32_precision = precision
 
 
 def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -1,15 +1,52 @@
-"""Point Transformer (Zhao et al. 2021), from a cloud and its features to one rotation."""
+"""Point Transformer (Zhao et al. 2021), from a cloud and its features to one rotation.
+
+An edge holds only 3 or 8 numbers, too few for a vector instruction. So values on edges are `(C, k, R)`: channel,
+neighbour, and then the R points of all clouds.
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from vncore.errors import InputError
-from vncore.neighbors import Graph, gather_rows
+from vncore.neighbors import Graph, flat_rows
+from vncore.ops.attention import attend
 from vncore.ops.batch_norm import BatchNorm
-from vncore.ops.linear import Linear, linear, small_products
+from vncore.ops.linear import Linear, linear
 from vncore.rotations import gram_schmidt
 
 SHARED_CHANNELS = 8
+"""How many channels share one attention weight."""
+_FIRST_POWER = 3.0
+"""Of the pooling's generalised mean, which is the plain mean at 1 and nears the maximum as it grows."""
+_LEAST_FEATURE = 1e-6
+"""The power's gradient is infinite at 0."""
+
+
+class Neighborhoods(NamedTuple):
+    indices: Tensor
+    """`(k, R)`, among the R points."""
+    weights: Tensor
+    """`(k, R)`, with mean 1."""
+    offsets: Tensor
+    """`(3, k, R)`, from each point to its neighbours."""
+
+
+def _at_neighbors(values: Tensor, indices: Tensor) -> Tensor:
+    """`(C, R)` to `(C, k, R)`."""
+    return values.contiguous().gather(1, indices.view(1, -1).expand(len(values), -1)).view(-1, *indices.shape)
+
+
+def _neighborhoods(points: Tensor, graph: Graph) -> Neighborhoods:
+    indices = flat_rows(graph.indices, points.shape[1]).flatten(0, 1).T.contiguous()
+    weights = graph.weights.flatten(0, 1).T.contiguous() * len(indices)
+    positions = points.flatten(0, 1).T.contiguous()
+    return Neighborhoods(indices, weights, _at_neighbors(positions, indices) - positions[:, None])
+
+
+def _on_edges(weight: Tensor, values: Tensor) -> Tensor:
+    return (weight @ values.flatten(1)).unflatten(1, values.shape[1:])
 
 
 class EdgeMLP(nn.Module):
@@ -17,19 +54,17 @@ class EdgeMLP(nn.Module):
 
     def __init__(self, in_features: int, hidden: int, out_features: int) -> None:
         super().__init__()
-        self.first, self.norm, self.second = (
-            Linear(in_features, hidden),
-            BatchNorm(hidden),
-            Linear(hidden, out_features),
-        )
+        self.first = Linear(in_features, hidden)
+        self.norm = BatchNorm(hidden)
+        self.second = Linear(hidden, out_features)
 
-    def hidden(self, products: Tensor, graph: Graph) -> Tensor:
+    def hidden(self, products: Tensor, weights: Tensor) -> Tensor:
         """The second layer's input, from the first layer's output."""
-        return self.norm(products, graph.weights * graph.weights.shape[-1]).relu()
+        return self.norm.channels_first(products.flatten(1), weights.flatten()).relu_().view_as(products)
 
 
 class AttentionBlock(nn.Module):
-    """Vector attention over each point's neighbours, in a residual block. Eight channels share a weight."""
+    """Vector attention over each point's neighbours, in a residual block, on features `(R, width)`."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -39,30 +74,40 @@ class AttentionBlock(nn.Module):
         self.attention = EdgeMLP(width, width // SHARED_CHANNELS, width // SHARED_CHANNELS)
         self.leave = nn.Sequential(BatchNorm(width), nn.ReLU(), Linear(width, width, bias=False), BatchNorm(width))
 
-    def forward(self, features: Tensor, offsets: Tensor, graph: Graph) -> Tensor:
-        query, key, value = self.query_key_value(self.enter(features)).chunk(3, dim=-1)
+    def forward(self, features: Tensor, around: Neighborhoods) -> Tensor:
+        entered = self.enter(features)
         # The position encoding is linear in its three hidden numbers, so it is never widened on the edges.
-        hidden = self.position.hidden(self.position.first(offsets), graph)
-        widen, narrow = self.position.second, self.attention.first
-        relation = (
-            gather_rows(linear(key, narrow.weight), graph.indices)
-            + narrow(widen.bias - query)[:, :, None]
-            + linear(hidden, narrow.weight @ widen.weight)
-        )
-        logits = self.attention.second(self.attention.hidden(relation, graph))
+        products = _on_edges(self.position.first.weight, around.offsets).add_(self.position.first.bias[:, None, None])
+        hidden = self.position.hidden(products, around.weights)
+        attention = self._attention(entered, hidden, around)
+        mixed = self._mixed_values(entered, attention, around) + self._mixed_positions(hidden, attention)
+        return (features + self.leave(mixed)).relu()
+
+    def _attention(self, entered: Tensor, hidden: Tensor, around: Neighborhoods) -> Tensor:
+        """`(G, k, R)`. The MLP's first layer narrows key - query + position, so it is folded into all three."""
+        widen, narrow, last = self.position.second, self.attention.first, self.attention.second
+        query_weight, key_weight, _ = self.query_key_value.weight.chunk(3)
+        query_bias, key_bias, _ = self.query_key_value.bias.chunk(3)
+        queries, keys = (torch.cat([narrow.weight @ query_weight, narrow.weight @ key_weight]) @ entered.T).chunk(2)
+        own = narrow(key_bias - query_bias + widen.bias)[:, None] - queries
+        relation = _on_edges(narrow.weight @ widen.weight, hidden) + _at_neighbors(keys, around.indices) + own[:, None]
+        logits = _on_edges(last.weight, self.attention.hidden(relation, around.weights))
         # The graph's weights fade the farthest neighbour out of the attention too.
-        attention = (logits + graph.weights.log()[..., None]).softmax(2)
-        spread = widen.weight.unflatten(0, (SHARED_CHANNELS, -1)).mT.diag_embed().transpose(1, 2)
-        position = linear(small_products(hidden.mT, attention).flatten(-2), spread.flatten(2).flatten(0, 1), widen.bias)
-        return (features + self.leave(_attend(attention, gather_rows(value, graph.indices)) + position)).relu()
+        return (logits + (last.bias[:, None, None] + around.weights.log())).softmax(1)
 
+    def _mixed_values(self, entered: Tensor, attention: Tensor, around: Neighborhoods) -> Tensor:
+        """Channel c takes the attention of group c % G."""
+        values = linear(entered, self.query_key_value.weight.chunk(3)[2], self.query_key_value.bias.chunk(3)[2])
+        grouped = values.unflatten(1, (SHARED_CHANNELS, -1)).permute(2, 0, 1).contiguous()
+        return attend(attention, grouped, around.indices).permute(1, 2, 0).flatten(1)
 
-def _attend(attention: Tensor, values: Tensor) -> Tensor:
-    """The sum over neighbours of `values` `(B, N, k, 8 G)`, channel c weighted by `attention[..., c % G]`."""
-    if values.is_cpu and not torch.compiler.is_compiling():
-        # All G weights on every channel: more arithmetic, but it vectorises and makes no tensor as large as `values`.
-        return (attention.mT @ values).unflatten(-1, (SHARED_CHANNELS, -1)).diagonal(dim1=-3, dim2=-1).flatten(-2)
-    return (values.unflatten(-1, (SHARED_CHANNELS, -1)) * attention[..., None, :]).sum(2).flatten(-2)
+    def _mixed_positions(self, hidden: Tensor, attention: Tensor) -> Tensor:
+        """The same sum of the position encodings, which are widened after it."""
+        widen = self.position.second
+        sums = torch.cat([(attention * plane).sum(1) for plane in hidden])
+        # (3 G, width): each channel's weights, in the rows of its own group.
+        spread = widen.weight.T.unflatten(1, (SHARED_CHANNELS, -1)).diag_embed().transpose(1, 2)
+        return torch.addmm(widen.bias, sums.T, spread.flatten(2).flatten(0, 1))
 
 
 class PointTransformer(nn.Module):
@@ -75,15 +120,16 @@ class PointTransformer(nn.Module):
         self.position = Linear(3, width, bias=False)
         self.enter = nn.Sequential(BatchNorm(width), nn.ReLU())
         self.blocks = nn.ModuleList(AttentionBlock(width) for _ in range(blocks))
-        self.power = nn.Parameter(torch.tensor(3.0))
+        self.power = nn.Parameter(torch.tensor(_FIRST_POWER))
         self.head = nn.Sequential(Linear(width, width), nn.ReLU(), Linear(width, 6))
 
     def forward(self, points: Tensor, features: Tensor | float, graph: Graph) -> Tensor:
-        offsets = gather_rows(points, graph.indices) - points[:, :, None]
-        features = self.enter(self.position(points) + features)
+        around = _neighborhoods(points, graph)
+        rows = self.enter(self.position(points) + features).flatten(0, 1)
         for block in self.blocks:
-            features = block(features, offsets, graph)
-        pooled = features.clamp_min(1e-6).pow(self.power).mean(1).pow(1 / self.power)
+            rows = block(rows, around)
+        powers = (self.power * rows.clamp_min(_LEAST_FEATURE).log()).exp()
+        pooled = powers.unflatten(0, points.shape[:2]).mean(1).pow(1 / self.power)
         # Start near the identity, so that the hypothesis counts from the first step.
         vectors = self.head(pooled).view(-1, 2, 3) + torch.eye(2, 3, dtype=points.dtype, device=points.device)
         return gram_schmidt(*vectors.unbind(1))

@@ -9,15 +9,20 @@ from torch import Tensor
 
 from vncore.ops import kernels
 from vncore.ops.opaque import opaque
-from vncore.ops.search import distance_blocks, nearest_rows
+from vncore.ops.search import block_width, distance_blocks, nearest_rows
 from vncore.ops.selection import smallest
 
 EXACT_POINTS = 512
+"""The exact solver takes cubic time, and beyond this size the auction is much quicker."""
 OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
+"""In the closing rounds nobody is outbid any more, so that nearly every point ends with a partner near it."""
 _STORED_POINTS = 4096
+"""Up to this size the cost matrix, 64 MiB, is kept between rounds."""
 _ROWS_IN_CACHE = 96
 _INCREMENT = 0.2
 """The least that a bid adds to a price, in Chamfer distances of the two clouds."""
+_LEAST_INCREMENT = 1e-12
+"""Bids between identical clouds must still rise."""
 
 
 @opaque(lambda first, second, squared: first.new_empty(first.shape[:2], dtype=torch.long))
@@ -47,7 +52,7 @@ def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:
         nearest_rows(*clouds, 1)[1][..., 0] ** (1 if squared else 0.5)
         for clouds in ((bidders, items), (items, bidders))
     )
-    increments = _INCREMENT * (to_items.mean(1) + to_bidders.mean(1)) + 1e-12
+    increments = _INCREMENT * (to_items.mean(1) + to_bidders.mean(1)) + _LEAST_INCREMENT
     # Remote items start cheap. Otherwise a collapsed cloud would bid for the same few items in every round.
     offers = _price_bits(to_bidders.amax(1, keepdim=True) - to_bidders)
     choices = torch.zeros_like(offers)
@@ -108,12 +113,14 @@ def _bid(
             blocks = _cost_blocks(bidders[cloud, rows], items[cloud], squared)
         else:
             blocks = (matrix.index_select(0, part) for part in rows.split(_ROWS_IN_CACHE))
+        padded = F.pad(asked, (0, block_width(len(asked)) - len(asked)), value=torch.inf)
         for costs in blocks:
-            costs += F.pad(asked, (0, costs.shape[1] - len(asked)), value=torch.inf)
+            costs += padded
             chosen = smallest(costs, 1)
             best = costs.gather(1, chosen)
-            found.append((chosen[:, 0], costs.scatter_(1, chosen, torch.inf).amin(1) - best[:, 0]))
-        chosen, margins = map(torch.cat, zip(*found, strict=True))
+            second_best = costs.gather(1, smallest(costs.scatter_(1, chosen, torch.inf), 1))
+            found.append((chosen, second_best - best))
+        chosen, margins = (torch.cat(parts)[:, 0] for parts in zip(*found, strict=True))
         choices[cloud, rows] = chosen.clamp_max_(len(asked) - 1)
         bids = _price_bits(asked[chosen] + margins.float() + increments[cloud]) + rows + 1
         offers[cloud].scatter_reduce_(0, chosen, bids, "amax")

@@ -44,18 +44,24 @@ class BatchNorm(nn.Module):
         self.register_buffer("running_mean", torch.zeros(channels))
         self.register_buffer("running_var", torch.ones(channels))
 
-    def forward(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
-        """`weights` `(...)`, with mean 1, say how much each row counts in the statistics."""
+    def forward(self, values: Tensor) -> Tensor:
         rows = values.reshape(-1, values.shape[-1])
-        if not self.training or (weights is None and len(rows) > 1 and not is_distributed()):
-            statistics = self.running_mean, self.running_var
-            rows = F.batch_norm(rows, *statistics, self.weight, self.bias, self.training, self.MOMENTUM, self.EPSILON)
-            return rows.view_as(values)
-        rows = rows.to(self.weight.dtype)
-        counted = rows if weights is None else rows * weights.reshape(-1, 1)
-        statistics = self.statistics(torch.stack([counted.mean(0), (counted * rows).mean(0)]), len(rows))
+        if self.training and (len(rows) == 1 or is_distributed()):
+            return self.channels_first(rows.T).T.reshape(values.shape)
+        statistics = self.running_mean, self.running_var
+        rows = F.batch_norm(rows, *statistics, self.weight, self.bias, self.training, self.MOMENTUM, self.EPSILON)
+        return rows.view_as(values)
+
+    def channels_first(self, values: Tensor, weights: Tensor | None = None) -> Tensor:
+        """The same for `(C, n)`. `weights` `(n,)`, with mean 1, say how much each column counts in the statistics."""
+        values, statistics = values.to(self.weight.dtype), (self.running_mean, self.running_var)
+        if self.training:
+            counted = values if weights is None else values * weights
+            # Unlike a mean's, a sum's gradient is not written out for each value.
+            sums, count = torch.stack([counted.sum(1), (counted * values).sum(1)]), values.shape[1]
+            statistics = self.statistics(sums / count, count)
         scale, shift = self.affine(*statistics)
-        return torch.addcmul(shift, values, scale)
+        return (values * scale[:, None]).add_(shift[:, None])
 
     def statistics(self, moments: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The batch's mean and variance, from this process's mean and mean square `(2, C)` of `count` rows."""

@@ -22,11 +22,15 @@ _KERNEL_NEIGHBORS = 128
 Place = tuple[slice, slice]
 
 
+def block_width(count: int) -> int:
+    """Rows of an odd number of cache lines do not evict each other; at 2,048 columns the product is 4 times slower."""
+    return CACHE_LINE * (-(-count // CACHE_LINE) | 1)
+
+
 def _factors(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
     """`(B, D + 2, M)` and `(B, D + 2, W)`, whose columns' dot products are the squared distances."""
     (batch, size, dimensions), count = queries.shape, references.shape[1]
-    # Rows of an odd number of cache lines do not evict each other; at 2,048 columns the product is 4 times slower.
-    width = CACHE_LINE * (-(-count // CACHE_LINE) | 1)
+    width = block_width(count)
     both = queries.new_ones(batch, dimensions + 2, size + width)
     left, right = both[..., :size], both[..., size:]
     left[:, :-2], right[:, :-2, :count] = queries.mT, references.mT

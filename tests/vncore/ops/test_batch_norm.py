@@ -17,7 +17,14 @@ from vncore.ops.batch_norm import BatchNorm
 def test_agrees_with_the_literal_formulation(weighted, training):
     weights = cloud(3, 7).softmax(-1) * 7 if weighted else None
     norm = unsettle(BatchNorm(4)).double().train(training)
-    assert_agree(lambda m, x: m(x, weights), lambda m, x: batch_norm(m, x, weights), norm, cloud(3, 7, 4))
+
+    def by_channel(norm, values):
+        return norm.channels_first(values.flatten(0, 1).T, weights if weights is None else weights.flatten()).T.reshape(
+            values.shape
+        )
+
+    for fast in [by_channel] if weighted else [by_channel, nn.Module.__call__]:
+        assert_agree(fast, lambda m, x: batch_norm(m, x, weights), norm, cloud(3, 7, 4))
 
 
 def test_one_row_can_be_trained_on():

@@ -15,11 +15,13 @@ from torch.autograd.function import once_differentiable
 
 from vncore.ops import kernels
 from vncore.ops.activation import blocks
-from vncore.ops.activation.edges import Edges
+from vncore.ops.activation.edges import Edges, ProjectedEdges, SummedEdges, as_edges
 from vncore.ops.batch_norm import BatchNorm, mean_over_processes
 from vncore.ops.opaque import opaque
+from vncore.precision import widest_dtype
 
 _KERNEL_INPUTS = 16
+"""The kernels unroll the product of `ProjectedEdges`, so they take no wider inputs."""
 
 
 def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
@@ -29,7 +31,7 @@ def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
     if not norm.training:
         return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
     points, neighbors, _ = edges.sizes
-    moments = _length_moments([part if part is None else part.detach() for part in edges])
+    moments = _length_moments([part.detach() for part in edges])
     statistics = norm.statistics(moments, points * neighbors)
     return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)
 
@@ -38,6 +40,7 @@ class _Activation(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, *parts: Tensor) -> Tensor:
         sums = _edge_sums(list(parts), affine)
+        ctx.part_count = len(parts)
         ctx.save_for_backward(affine, statistics, *parts, *([] if affine is None else sums))
         return sums[0] if affine is None else (sums[0] * affine[0]).addcmul_(sums[1], affine[1])
 
@@ -45,7 +48,7 @@ class _Activation(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         affine, statistics, *saved = ctx.saved_tensors
-        parts, sums = saved[: len(Edges._fields)], saved[len(Edges._fields) :]
+        parts, sums = saved[: ctx.part_count], saved[ctx.part_count :]
         of_affine = torch.stack([(upstream * values).sum((0, 1)) for values in sums]) if sums else None
         wanted = list(ctx.needs_input_grad[2:])
         gradients = iter(_edge_gradients(parts, upstream, affine, of_affine, statistics, wanted))
@@ -53,9 +56,13 @@ class _Activation(torch.autograd.Function):
 
 
 def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
-    suited = edges.others is not None or (edges.inputs is not None and edges.inputs.shape[-1] <= _KERNEL_INPUTS)
+    """`of_inputs` asks for the gradient of the first tensor."""
+    if isinstance(edges, ProjectedEdges):
+        suited = edges.inputs.shape[-1] <= _KERNEL_INPUTS and not of_inputs
+    else:
+        suited = isinstance(edges, SummedEdges)
     # Atomic adds come in any order.
-    if suited and not of_inputs and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges.leading):
+    if suited and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges[0]):
         from vncore.ops.kernels import activation
 
         return activation
@@ -63,26 +70,25 @@ def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
 
 
 def _empty_moments(parts: Any) -> Tensor:
-    edges = Edges(*parts)
-    return edges.leading.new_empty(2, edges.sizes[2], dtype=torch.float64)
+    return parts[0].new_empty(2, as_edges(parts).sizes.channels, dtype=widest_dtype(parts[0]))
 
 
 @opaque(_empty_moments)
-def _length_moments(parts: Sequence[Tensor | None]) -> Tensor:
+def _length_moments(parts: Sequence[Tensor]) -> Tensor:
     """The mean and mean square `(2, C)` of L."""
-    edges = Edges(*parts)  # type: ignore[arg-type]
-    return _implementation(edges).length_sums(edges) / edges.sizes[0]
+    edges = as_edges(parts)
+    return _implementation(edges).length_sums(edges) / edges.sizes.points
 
 
 def _empty_sums(parts: Any, affine: Tensor | None) -> list[Tensor]:
-    edges = Edges(*parts)
-    return [edges.leading.new_empty(edges.sizes[0], 3, edges.sizes[2]) for _ in range(1 if affine is None else 2)]
+    points, _, channels = as_edges(parts).sizes
+    return [parts[0].new_empty(points, 3, channels) for _ in range(1 if affine is None else 2)]
 
 
 @opaque(_empty_sums)
-def _edge_sums(parts: Sequence[Tensor | None], affine: Tensor | None) -> list[Tensor]:
+def _edge_sums(parts: Sequence[Tensor], affine: Tensor | None) -> list[Tensor]:
     """A, and with a batch norm B."""
-    edges, sums = Edges(*parts), _empty_sums(parts, affine)  # type: ignore[arg-type]
+    edges, sums = as_edges(parts), _empty_sums(parts, affine)
     _implementation(edges).write_sums(edges, affine, sums)
     return sums
 
@@ -93,7 +99,7 @@ def _empty_gradients(parts: Any, *arguments: Any) -> list[Tensor]:
 
 @opaque(_empty_gradients)
 def _edge_gradients(
-    parts: Sequence[Tensor | None],
+    parts: Sequence[Tensor],
     upstream: Tensor,
     affine: Tensor | None,
     of_affine: Tensor | None,
@@ -101,12 +107,12 @@ def _edge_gradients(
     wanted: Sequence[bool],
 ) -> list[Tensor]:
     """The gradients of the wanted parts. Through the statistics, an edge's L has the gradient share (u + v L)."""
-    edges, of_inputs = Edges(*parts), Edges(*wanted).inputs  # type: ignore[arg-type]
+    edges = as_edges(parts)
     coefficients = None if affine is None else torch.cat([affine, torch.zeros_like(affine)])
     if coefficients is not None and statistics is not None and of_affine is not None:
         scale, (mean, variance) = coefficients[0], statistics
-        of_scale, of_shift = mean_over_processes(of_affine) / edges.sizes[0]
+        of_scale, of_shift = mean_over_processes(of_affine) / edges.sizes.points
         v = scale * (mean * of_shift - of_scale) / (variance + BatchNorm.EPSILON)
         coefficients[2], coefficients[3] = -scale * of_shift - v * mean, v
-    gradients = _implementation(edges, bool(of_inputs)).gradients(edges, upstream, coefficients, of_inputs)
-    return [gradient.contiguous() for gradient, needed in zip(gradients, wanted, strict=True) if needed]
+    gradients = _implementation(edges, wanted[0]).gradients(edges, upstream, coefficients, wanted[0])
+    return [gradient.contiguous() for gradient, needed in zip(gradients, wanted, strict=False) if needed]

@@ -5,12 +5,12 @@ consecutive numbers, which vectorises however few channels there are.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges, ProjectedEdges, SingleEdges, SummedEdges
+from vncore.precision import widest_dtype
 
 _CPU_BLOCK = 1 << 16
 _GPU_BLOCK = 1 << 22
@@ -19,7 +19,7 @@ _CUT = 1 - NEGATIVE_SLOPE
 
 def _block_points(edges: Edges) -> int:
     points, neighbors, channels = edges.sizes
-    size = _CPU_BLOCK * torch.get_num_threads() if edges.leading.is_cpu else _GPU_BLOCK
+    size = _CPU_BLOCK * torch.get_num_threads() if edges[0].is_cpu else _GPU_BLOCK
     return max(1, min(points, size // (neighbors * channels)))
 
 
@@ -28,32 +28,47 @@ def _planar(products: Tensor) -> Tensor:
     return products.unflatten(-1, (2, -1)).permute(1, 2, 0, 3)
 
 
-def _blocks(edges: Edges, halves: int = 2) -> Iterator[tuple[slice, Tensor, Any]]:
+def _blocks(edges: Edges, halves: int = 2) -> Iterator[tuple[slice, Tensor, Tensor | None]]:
     """Each block's points, its products, free to be overwritten, and its shares. One half leaves the directions out."""
-    (points, _, channels), step = edges.sizes, _block_points(edges)
-    if edges.others is not None:
-        others = _planar(edges.others)[:, :halves].reshape(-1, channels).contiguous()
-        planes = points * torch.arange(3 * halves, device=others.device).view(3, halves, 1, 1)
-    for start in range(0, points, step):
-        rows = slice(start, start + step)
-        if edges.centers is None:
-            inputs = edges.inputs[rows].permute(2, 1, 0, 3).contiguous()
-            weights = edges.weight.unflatten(0, (2, -1))[:halves].mT
-            products = inputs.new_empty(halves, *inputs.shape[:-1], channels)
-            for half, weight in zip(products, weights, strict=True):
-                torch.mm(inputs.flatten(0, -2), weight, out=half.view(-1, channels))
-            products = products.transpose(0, 1)
-        else:
-            products = _planar(edges.centers[rows])[:, :halves, None].clone(memory_format=torch.contiguous_format)
-        if edges.others is not None:
-            indices = edges.indices[rows].T.contiguous() + planes
-            products = others.index_select(0, indices.flatten()).view(*indices.shape, channels).add_(products)
-        yield rows, products, None if edges.shares is None else edges.shares[rows].T[..., None]
+    step = _block_points(edges)
+    spans = [slice(start, start + step) for start in range(0, edges.sizes.points, step)]
+    if isinstance(edges, SingleEdges):
+        return ((rows, _centers(edges, rows, halves), None) for rows in spans)
+    products = (_summed if isinstance(edges, SummedEdges) else _projected)(edges, spans, halves)  # type: ignore[arg-type]
+    return zip(spans, products, edges.shares.T.contiguous()[..., None].split(step, 1), strict=True)
+
+
+def _centers(edges: SingleEdges | SummedEdges, rows: slice, halves: int) -> Tensor:
+    return _planar(edges.centers[rows])[:, :halves, None].clone(memory_format=torch.contiguous_format)
+
+
+def _summed(edges: SummedEdges, spans: list[slice], halves: int) -> Iterator[Tensor]:
+    points, _, channels = edges.sizes
+    others = _planar(edges.others)[:, :halves].reshape(-1, channels).contiguous()
+    planes = points * torch.arange(3 * halves, device=others.device).view(3, halves, 1, 1)
+    for rows in spans:
+        indices = edges.indices[rows].T.contiguous() + planes
+        gathered = others.index_select(0, indices.flatten()).view(*indices.shape, channels)
+        yield gathered.add_(_centers(edges, rows, halves))
+
+
+def _inputs(edges: ProjectedEdges, rows: slice) -> Tensor:
+    """`(F, 3 k n)`."""
+    return edges.inputs[rows].permute(3, 2, 1, 0).flatten(1)
+
+
+def _projected(edges: ProjectedEdges, spans: list[slice], halves: int) -> Iterator[Tensor]:
+    _, neighbors, channels = edges.sizes
+    weights = edges.weight.unflatten(0, (2, -1))[:halves].mT.contiguous()
+    for rows in spans:
+        products = torch.bmm(_inputs(edges, rows).T.expand(halves, -1, -1), weights)
+        yield products.view(halves, 3, neighbors, -1, channels).transpose(0, 1)
 
 
 def _dot(first: Tensor, second: Tensor, start: Tensor | None = None) -> Tensor:
-    total = first[0] * second[0] if start is None else torch.addcmul(start, first[0], second[0])
-    return total.addcmul_(first[1], second[1]).addcmul_(first[2], second[2])
+    (x, y, z), (other_x, other_y, other_z) = first.unbind(), second.unbind()
+    total = x * other_x if start is None else torch.addcmul(start, x, other_x)
+    return total.addcmul_(y, other_y).addcmul_(z, other_z)
 
 
 def _tiled(values: Tensor, edges: Edges) -> Tensor:
@@ -61,27 +76,29 @@ def _tiled(values: Tensor, edges: Edges) -> Tensor:
     return values[..., None, :].expand(*values.shape[:-1], _block_points(edges), -1).contiguous()
 
 
+def _floor(edges: Edges) -> Tensor:
+    return _tiled(edges[0].new_full((edges.sizes.channels,), EPSILON), edges)
+
+
 def _over_neighbors(values: Tensor) -> Tensor:
     return values.sum(-3) if values.shape[-3] > 1 else values.squeeze(-3)
 
 
 def length_sums(edges: Edges) -> Tensor:
-    channels = edges.sizes[2]
-    floor = edges.leading.new_full((_block_points(edges), channels), EPSILON)
-    totals = floor.new_zeros(2, *floor.shape, dtype=torch.float64)
+    floor = _floor(edges)
+    totals = floor.new_zeros(2, *floor.shape, dtype=widest_dtype(floor))
     for _, products, shares in _blocks(edges, halves=1):
-        count = products.shape[-2]
-        squares = _dot(products[:, 0], products[:, 0], floor[:count])
+        vectors, count = products[:, 0], products.shape[-2]
+        squares = _dot(vectors, vectors, floor[:count])
         inverse_lengths = squares.rsqrt()  # twice as fast as `sqrt`
         counted = squares if shares is None else squares.mul_(shares)
-        totals[0, :count] += _over_neighbors(inverse_lengths.mul_(counted))
-        totals[1, :count] += _over_neighbors(counted)
+        totals[0, :count].add_(_over_neighbors(inverse_lengths.mul_(counted)))
+        totals[1, :count].add_(_over_neighbors(counted))
     return totals.sum(1)
 
 
 def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
-    floor = edges.leading.new_full((_block_points(edges), edges.sizes[2]), EPSILON)
-    tiles = None if affine is None else _tiled(affine, edges)
+    floor, tiles = _floor(edges), None if affine is None else _tiled(affine, edges)
     for rows, products, shares in _blocks(edges):
         (vectors, directions), count = products.unbind(1), products.shape[-2]
         along = _dot(vectors, directions).div_(_dot(directions, directions, floor[:count]))
@@ -99,33 +116,41 @@ def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
             sums[1][rows] = _over_neighbors(vectors.mul_(inverse_lengths)).transpose(0, 1)
 
 
-def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> Edges:
-    """`coefficients` `(4, C)` are scale, shift, u and v."""
-    floor = edges.leading.new_full((_block_points(edges), edges.sizes[2]), EPSILON)
-    tiles = None if coefficients is None else _tiled(coefficients, edges)
-    names = ["others", "weight", *["inputs"] * of_inputs]
-    totals = Edges(
-        None if edges.centers is None else edges.centers.new_empty(edges.centers.shape),  # type: ignore[arg-type]
-        **{name: part.new_zeros(part.shape) for name in names if (part := getattr(edges, name)) is not None},
-    )
+def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> list[Tensor]:
+    """Of the recipe's first one or two tensors. `coefficients` `(4, C)` are scale, shift, u and v."""
+    blocks = _block_gradients(edges, upstream, coefficients)
+    if isinstance(edges, ProjectedEdges):
+        return _projected_gradients(edges, blocks, of_inputs)
+    of_centers = edges.centers.new_empty(edges.centers.shape)
+    of_others = [edges.others.new_zeros(edges.others.shape)] if isinstance(edges, SummedEdges) else []
+    for rows, block in blocks:
+        _planar(of_centers[rows]).copy_(_over_neighbors(block))
+        if isinstance(edges, SummedEdges):
+            by_edge = block.permute(2, 3, 0, 1, 4).flatten(0, 1).flatten(1)
+            of_others[0].flatten(1).index_add_(0, edges.indices[rows].T.flatten(), by_edge)
+    return [of_centers, *of_others]
+
+
+def _projected_gradients(
+    edges: ProjectedEdges, blocks: Iterator[tuple[slice, Tensor]], of_inputs: bool
+) -> list[Tensor]:
+    weights = edges.weight.unflatten(0, (2, -1))
+    of_weights = weights.new_zeros(weights.mT.shape)
+    of_edges = edges.inputs.new_empty(edges.inputs.shape if of_inputs else 0)
+    for rows, block in blocks:
+        halves = block.transpose(0, 1).flatten(1, 3)
+        of_weights.baddbmm_(_inputs(edges, rows).expand(2, -1, -1), halves)
+        if of_inputs:
+            of_edges[rows] = (halves @ weights).sum(0).view(3, *block.shape[2:4], -1).permute(2, 1, 0, 3)
+    return [of_edges, of_weights.mT.flatten(0, 1)]
+
+
+def _block_gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
+    floor, tiles = _floor(edges), None if coefficients is None else _tiled(coefficients, edges)
     for rows, products, shares in _blocks(edges):
         count = products.shape[-2]
         outer = upstream[rows].transpose(0, 1).contiguous()[:, None]
-        block = _block_gradient(products, outer, shares, floor[:count], None if tiles is None else tiles[:, :count])
-        if edges.centers is None:
-            inputs = edges.inputs[rows].permute(2, 1, 0, 3).contiguous()
-            halves = block.transpose(0, 1).flatten(1, 3)
-            for half, total in zip(halves, totals.weight.chunk(2), strict=True):
-                total += (inputs.flatten(0, -2).T @ half).T
-            if of_inputs:
-                of_block = (halves @ edges.weight.unflatten(0, (2, -1))).sum(0)
-                totals.inputs[rows] = of_block.view_as(inputs).permute(2, 1, 0, 3)
-        else:
-            _planar(totals.centers[rows]).copy_(_over_neighbors(block))
-        if edges.others is not None:
-            by_edge = block.permute(2, 3, 0, 1, 4).flatten(0, 1).flatten(1)
-            totals.others.flatten(1).index_add_(0, edges.indices[rows].T.flatten(), by_edge)
-    return totals
+        yield rows, _block_gradient(products, outer, shares, floor[:count], None if tiles is None else tiles[:, :count])
 
 
 def _block_gradient(

@@ -1,39 +1,71 @@
-"""What the activation is given."""
+"""What the activation is given: a recipe for the vectors and directions `(3, 2 C)` on the k edges of each of R points.
 
+Each recipe starts with a tensor that has a row for each point, on the device and of the type of the result.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
 
 EPSILON = 1e-6
+"""Added to squared lengths. Vectors much shorter than its root are left as they are, and keep a finite gradient."""
 NEGATIVE_SLOPE = 0.2
 
 
-class Edges(NamedTuple):
-    """A recipe for the vectors and directions `(3, 2 C)` on the k edges of each of R points.
+class Sizes(NamedTuple):
+    points: int
+    neighbors: int
+    channels: int
 
-    They are `centers[i] + others[indices[i, j]]`, or `inputs[i, j] @ weight.T`, or with k = 1 just `centers[i]`.
-    """
 
-    centers: Tensor = None  # type: ignore[assignment]
+class SingleEdges(NamedTuple):
+    """One edge a point, whose products are given: a block that has no neighbours."""
+
+    centers: Tensor
     """`(R, 3, 2 C)`."""
-    others: Tensor = None  # type: ignore[assignment]
+
+    @property
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.centers), 1, self.centers.shape[-1] // 2)
+
+
+class SummedEdges(NamedTuple):
+    """The products are `centers[i] + others[indices[i, j]]`."""
+
+    centers: Tensor
     """`(R, 3, 2 C)`."""
-    inputs: Tensor = None  # type: ignore[assignment]
-    """`(R, k, 3, F)`."""
-    weight: Tensor = None  # type: ignore[assignment]
-    """`(2 C, F)`."""
-    indices: Tensor = None  # type: ignore[assignment]
+    others: Tensor
+    """`(R, 3, 2 C)`."""
+    indices: Tensor
     """`(R, k)`."""
-    shares: Tensor = None  # type: ignore[assignment]
+    shares: Tensor
     """`(R, k)`: each edge's share of its point."""
 
     @property
-    def leading(self) -> Tensor:
-        """A tensor with a row for each point, on the device and of the type of the result."""
-        return self.inputs if self.centers is None else self.centers
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.centers), self.shares.shape[1], self.centers.shape[-1] // 2)
+
+
+class ProjectedEdges(NamedTuple):
+    """The products are `inputs[i, j] @ weight.T`."""
+
+    inputs: Tensor
+    """`(R, k, 3, F)`."""
+    weight: Tensor
+    """`(2 C, F)`."""
+    shares: Tensor
+    """`(R, k)`: each edge's share of its point."""
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
-        """R, k and C."""
-        width = len(self.weight) if self.centers is None else self.centers.shape[-1]
-        return len(self.leading), 1 if self.shares is None else self.shares.shape[1], width // 2
+    def sizes(self) -> Sizes:
+        return Sizes(len(self.inputs), self.shares.shape[1], len(self.weight) // 2)
+
+
+Edges = SingleEdges | SummedEdges | ProjectedEdges
+_BY_LENGTH = {len(kind._fields): kind for kind in (SingleEdges, SummedEdges, ProjectedEdges)}
+
+
+def as_edges(parts: Sequence[Tensor]) -> Edges:
+    """Autograd and the compiler pass plain lists of tensors. No two recipes have equally many."""
+    return _BY_LENGTH[len(parts)](*parts)

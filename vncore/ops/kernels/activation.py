@@ -13,8 +13,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, ProjectedEdges, SummedEdges
 
+Edges = SummedEdges | ProjectedEdges
 _EPSILON = tl.constexpr(EPSILON)
 _CUT = tl.constexpr(1 - NEGATIVE_SLOPE)
 _LANES = tl.constexpr(128)
@@ -169,28 +170,29 @@ def _gradients(
 
 
 def _input_width(edges: Edges) -> int:
-    return 0 if edges.inputs is None else edges.inputs.shape[-1]
+    return edges.inputs.shape[-1] if isinstance(edges, ProjectedEdges) else 0
 
 
 def _launch(kernel: Any, edges: Edges, *arguments: Tensor, **constants: int) -> None:
-    width, (points, _, channels) = _input_width(edges), edges.sizes
-    sources = (edges.inputs, edges.weight, edges.shares) if width else (edges.centers, edges.others, edges.indices)
-    with torch.cuda.device_of(edges.leading):
+    points, _, channels = edges.sizes
+    # Projected edges have no indices, so their shares also fill that place.
+    tensors = (part.contiguous() for part in (*edges[:3], edges.shares))
+    with torch.cuda.device_of(edges.shares):
         kernel[(triton.cdiv(points * channels, _LANES.value),)](
-            *(part.contiguous() for part in (*sources, edges.shares)), *edges.sizes, *arguments, F=width, **constants
+            *tensors, *edges.sizes, *arguments, F=_input_width(edges), **constants
         )
 
 
 def _or_identity(coefficients: Tensor | None, edges: Edges) -> Tensor:
     """No batch norm is a scale of 1, and nothing else."""
     if coefficients is None:
-        coefficients = edges.leading.new_zeros(4, edges.sizes[2])
+        coefficients = edges.shares.new_zeros(4, edges.sizes.channels)
         coefficients[0].fill_(1)
     return coefficients.contiguous()
 
 
 def length_sums(edges: Edges) -> Tensor:
-    sums = edges.leading.new_empty(2, *edges.sizes[::2])
+    sums = edges.shares.new_empty(2, edges.sizes.points, edges.sizes.channels)
     _launch(_length_sums, edges, *sums)
     return sums.sum(1, dtype=torch.float64)
 
@@ -199,10 +201,10 @@ def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
     _launch(_edge_sums, edges, _or_identity(affine, edges), sums[0], sums[-1], NORM=affine is not None)
 
 
-def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> Edges:
+def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> list[Tensor]:
     width, (points, _, channels) = _input_width(edges), edges.sizes
     own = upstream.new_empty((points, 2 * channels, width) if width else (points, 3, 2 * channels))
     of_others = own if width else torch.zeros_like(own)
     arguments = upstream.contiguous(), _or_identity(coefficients, edges), own, of_others
     _launch(_gradients, edges, *arguments, SLOTS=triton.next_power_of_2(max(width, 1)))
-    return Edges(weight=own.sum(0)) if width else Edges(own, of_others)
+    return [own.new_empty(0), own.sum(0)] if width else [own, of_others]
