@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from torch import Tensor
 
+import choir.losses  # noqa: F401  (lets a config name the orienter's loss)
 from vncore.batches import Batch
 from vncore.errors import InputError, require_positive
 from vncore.network import Frozen
