@@ -8,7 +8,12 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from torch import Tensor
 
 Code = dict[str, Tensor]
-"""Encoded shapes. The first axis of every tensor is the shape."""
+"""Encoded shapes. The first axis of every tensor is the shape.
+
+Where it has them, the Python API uses `features` `(B, N, D)`, which do not change with the pose, `rotation`
+`(B, 3, 3)`, which turns the shape upright, that pose's `pose_confidence` `(B,)`, and a number `(B,)` for its `kind`,
+which is 0 if that is not known.
+"""
 
 
 def select_shapes(code: Code, shapes: Tensor | slice) -> Code:
@@ -26,6 +31,12 @@ class Correspondence(NamedTuple):
     """`(B, M, K)`: source rows that vote on a label. Without them the corresponding row decides."""
     neighbors: Tensor | None = None
     """`(B, M, S)`: target rows whose votes are pooled."""
+    weights: Tensor | None = None
+    """`(B, M, K)`: how much each candidate's vote counts. Without them all count alike."""
+    costs: Tensor | None = None
+    """`(B, M)`: how unlike its source row each point is, from 0; about 0.1 within a kind, and 0.3 across kinds."""
+    rotation: Tensor | None = None
+    """`(B, 3, 3)`: the target was matched in the pose in which `target @ rotation.mT` lies as the source does."""
 
 
 class Orientation(NamedTuple):

@@ -1,29 +1,44 @@
 """RIST behind an orienter: the local shape transform works in the canonical frame."""
 
+from zlib import crc32
+
 import torch
 from torch import Tensor, nn
 
 from choir.networks.loading import frozen_orienter
+from choir.networks.recognition import recognize
 from rist.networks.base import RistNetwork
 from rist.networks.canonical_encoder import CanonicalEncoder
-from rist.networks.descriptors import descriptors, local_moments
-from vncore.clouds import to_unit_spread
+from rist.networks.descriptors import MOMENTS, descriptors, local_moments
+from rist.networks.outline import box_positions, depths
+from rist.networks.pair_fit import ANCHORS, bent, likeliest_poses
 from vncore.errors import require_positive
-from vncore.neighbors import nearest_neighbors, spread_rows
+from vncore.neighbors import Neighbors, farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
 from vncore.network import Network
 from vncore.ops.linear import Linear
-from vncore.precision import full_precision
-from vncore.protocols import Code, Correspondence
+from vncore.precision import full_precision, without_autocast
+from vncore.protocols import Code, Correspondence, select_shapes
+from vncore.rotations import principal_frame
+from vncore.voting import pooled
 
-_FIT_POINTS = 192
-_HALF_CONFIDENCE_COST = 0.3
-_POSED = ("positions", "descriptors", "local", "shape")
+_LOCAL_WEIGHT, _BOX_WEIGHT, _POSITION_WEIGHT, _NARROW_WEIGHT, _DEPTH_WEIGHT = 1.1, 0.5, 0.2, 1.3, 0.65
+"""How much each kind of feature counts in a match. The part labels of validation shapes chose them."""
+_SMOOTH_SHARE = 0.6
+"""How much of the narrow covariance and the depths is the neighbours' mean, which is less noisy and less sharp."""
+_SURFACE_WEIGHT = 0.5
+"""How much local shape counts in choosing neighbours, so that they lie along a surface and not across a gap."""
+_VOTE_COST = 0.08
+"""A source point's vote falls by e when it costs this much more than the best."""
+_LEAST_RIVAL = 0.1
+"""A less likely second pose is not worth a second search."""
+_HALF_CONFIDENCE_COST = 0.2
 
 
 class OrientedRist(RistNetwork):
-    """Turns each shape upright, deforms each onto the other, and matches by position and local shape.
+    """Poses two shapes alike, and matches their points by the local shape transform and the surface around them.
 
-    Training uses no labels, but relies on training shapes that are aligned with each other.
+    Training reconstructs each shape from its partners' transforms. It uses no labels, but relies on training shapes
+    that are aligned with each other.
 
     Args:
         orienter: A shipped orienter's name or a checkpoint. Its weights become part of this network's checkpoints.
@@ -33,7 +48,7 @@ class OrientedRist(RistNetwork):
         descriptor_channels: The size of a local shape descriptor, and the decoder's width.
         poses: How many of each shape's likely poses a match chooses among.
         fit_weight: How much the fit of two poses counts against the orienter's log-probabilities.
-        descriptor_weight: How much local shape counts against position in a match.
+        descriptor_weight: How much local shape counts in a match.
         voters: How many source points vote on a target point's label.
         smoothing: How many target points pool their votes.
     """
@@ -46,9 +61,9 @@ class OrientedRist(RistNetwork):
         channels: int = 24,
         descriptor_channels: int = 64,
         poses: int = 3,
-        fit_weight: float = 8.0,
+        fit_weight: float = 20.0,
         descriptor_weight: float = 0.7,
-        voters: int = 8,
+        voters: int = 12,
         smoothing: int = 16,
     ) -> None:
         super().__init__()
@@ -68,53 +83,75 @@ class OrientedRist(RistNetwork):
 
     @full_precision
     def encode(self, points: Tensor) -> Code:
-        """The shape in each of its likely poses, which lie along the second axis."""
-        rotations, probabilities = (values[:, : self.poses] for values in self.orienter.network.orient(points))
-        cloud = to_unit_spread(points)
+        """What does not depend on the pose, the likely poses, and the features in the likeliest."""
+        seen = recognize(self.orienter.network, points)
+        rotations, probabilities = (values[:, : self.poses] for values in seen.orientation)
+        cloud = (points - seen.center[:, None]) / seen.spread[:, None, None]
         moments = local_moments(cloud, cloud)
-        posed = []
-        for rotation in rotations.unbind(1):
-            positions, surroundings = cloud @ rotation.mT, descriptors(moments, rotation)
-            posed.append((positions, surroundings, *self.encoder(positions, surroundings)))
-        # Votes are pooled along a surface, and not across the gap to another part.
-        place = torch.cat([cloud, descriptors(moments) / 2], dim=-1)
-        return {
-            "rotation": rotations[:, 0],
+        surface = neighbor_graph(torch.cat([cloud, _SURFACE_WEIGHT * descriptors(moments)], dim=-1), self.smoothing)
+        code = {
+            "cloud": cloud,
+            "moments": moments,
+            "neighbors": surface.indices,
+            "neighbor_weights": surface.weights,
+            "anchors": farthest_rows(cloud, min(ANCHORS, cloud.shape[1])),
+            "axes": principal_frame(cloud),
+            "rotations": rotations,
             "probabilities": probabilities,
-            "neighbors": nearest_neighbors(place, place, self.smoothing).indices,
-            **{name: torch.stack(values, 1) for name, values in zip(_POSED, zip(*posed, strict=True), strict=True)},
+            "rotation": rotations[:, 0],
+            "pose_confidence": seen.confidence,
+            "kind": torch.tensor([crc32((kind or "").encode()) for kind in seen.kinds], device=points.device),
         }
+        return code | {"features": self._features(code, code["rotation"])}
+
+    def _features(self, code: Code, rotation: Tensor) -> Tensor:
+        """`(B, N, D)`, weighted so that the squared distance between two rows is the cost of matching them."""
+        positions, surroundings = code["cloud"] @ rotation.mT, descriptors(code["moments"], rotation)
+        local = self.encoder(positions, surroundings)[0].to(positions.dtype)
+        local_spread = local.var(1, keepdim=True).sum(-1, keepdim=True).sqrt()
+        narrow, middle = surroundings.unflatten(-1, (-1, MOMENTS))[:, :, :2, 3:].unbind(2)
+        rough = torch.cat([_NARROW_WEIGHT * self.descriptor_weight * narrow, _DEPTH_WEIGHT * depths(positions)], dim=-1)
+        smooth = pooled(rough, code["neighbors"], code["neighbor_weights"])
+        return torch.cat(
+            [
+                _LOCAL_WEIGHT * local / local_spread,
+                _BOX_WEIGHT * box_positions(positions),
+                _POSITION_WEIGHT * positions,
+                self.descriptor_weight * middle,
+                rough.lerp(smooth, _SMOOTH_SHARE),
+            ],
+            dim=-1,
+        )
+
+    def _features_in(self, code: Code, rotation: Tensor) -> Tensor:
+        turned = (rotation != code["rotation"]).flatten(1).any(1)
+        if not turned.any():
+            return code["features"]
+        return code["features"].index_put((turned,), self._features(select_shapes(code, turned), rotation[turned]))
 
     def correspond(self, source: Code, target: Code) -> Correspondence:
-        pose_confidence, *choices = self._choose_poses(source, target)
-        pairs = torch.arange(len(pose_confidence), device=pose_confidence.device)
-        first, second = (
-            {name: code[name][pairs, choice] for name in _POSED}
-            for code, choice in zip((source, target), choices, strict=True)
-        )
-        first_on_second = self.reconstruct(first["local"], second["shape"][:, None])[:, 0]
-        second_on_first = self.reconstruct(second["local"], first["shape"][:, None])[:, 0]
-        # One distance adds up how far apart two points lie on the source, on the target, and in local shape.
-        candidates, costs = nearest_neighbors(
-            torch.cat([second_on_first, second["positions"], self.descriptor_weight * second["descriptors"]], dim=-1),
-            torch.cat([first["positions"], first_on_second, self.descriptor_weight * first["descriptors"]], dim=-1),
-            self.voters,
-        )
-        confidence = pose_confidence[:, None] * 0.5 ** (costs[..., 0] / _HALF_CONFIDENCE_COST).square()
-        return Correspondence(candidates[..., 0], confidence, candidates, target["neighbors"])
+        with without_autocast(target["cloud"].device):
+            best, rival = likeliest_poses(source, target, self.fit_weight)
+            candidates, costs = self._nearest(source, target, best.source, best.target)
+            weights = best.probability[:, None, None] * (costs / -_VOTE_COST).softmax(-1)
 
-    def _choose_poses(self, source: Code, target: Code) -> tuple[Tensor, Tensor, Tensor]:
-        """The pair of poses that is likeliest, given also how well the shapes overlap in it, and its probability."""
+            # Where two poses are plausible both vote, which shows as doubt only if they disagree on the labels.
+            rival_candidates, rival_weights = candidates.clone(), torch.zeros_like(weights)
+            if (torn := rival.probability > _LEAST_RIVAL).any():
+                pair = select_shapes(source, torn), select_shapes(target, torn)
+                rival_candidates[torn], rival_costs = self._nearest(*pair, rival.source[torn], rival.target[torn])
+                rival_weights[torn] = rival.probability[torn, None, None] * (rival_costs / -_VOTE_COST).softmax(-1)
+            return Correspondence(
+                indices=candidates[..., 0],
+                confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (costs[..., 0] / _HALF_CONFIDENCE_COST) ** 2,
+                candidates=torch.cat([candidates, rival_candidates], dim=-1),
+                neighbors=target["neighbors"],
+                weights=torch.cat([weights, rival_weights], dim=-1),
+                costs=costs[..., 0],
+                rotation=best.source.mT @ best.target,
+            )
 
-        def sketch(code: Code) -> Tensor:
-            rows = spread_rows(code["positions"].shape[2], _FIT_POINTS, code["positions"].device)
-            return torch.cat([code["positions"][:, :, rows], code["descriptors"][:, :, rows] / 2], dim=-1)
-
-        first, second = sketch(source), sketch(target)
-        distances = torch.cdist(first.flatten(1, 2), second.flatten(1, 2))
-        distances = distances.view(-1, *first.shape[1:3], *second.shape[1:3])
-        misfit = distances.amin(4).mean(2) + distances.amin(2).mean(3)
-        prior = source["probabilities"][:, :, None] * target["probabilities"][:, None]
-        posterior = (prior.log() - self.fit_weight * misfit).flatten(1).softmax(1)
-        probability, best = posterior.max(1)
-        return probability * prior.sum((1, 2)).clamp_max(1), best // prior.shape[2], best % prior.shape[2]
+    def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:
+        goals, features = self._features_in(source, source_pose), self._features_in(target, target_pose)
+        features = bent(features, target["cloud"], target["anchors"], gather_rows(goals, source["anchors"]))
+        return nearest_neighbors(features, goals, self.voters)

@@ -1,0 +1,114 @@
+"""Fitting two shapes to each other when they are matched: first their poses, then a smooth bend. Nothing is learned."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from rist.networks.descriptors import descriptors
+from vncore.neighbors import gather_rows
+from vncore.ops.constants import constant
+from vncore.ops.search import squared_distances
+from vncore.protocols import Code
+from vncore.rotations import CUBE
+
+ANCHORS = 256
+"""How many evenly spread points stand for a shape in a fit."""
+_POSE_ANCHORS = 128
+_AXES_PRIOR = 0.01
+"""The prior of each way to lay principal axes on each other. They decide where the orienter does not know the kind."""
+_SAME_POSE_TRACE = 2.4
+"""Two poses are one if the trace of the turn between them is above this: 45 degrees."""
+
+_BUMPS, _BUMP_WIDTH = 48, 0.6
+"""A bend is an affine map plus this many Gaussians, of this width in RMS radii."""
+_ROUNDS = 3
+_BLUR = 0.08
+"""A point's pull on another falls by e with each such step in their squared distance."""
+_STIFFNESS = 0.25
+_LEAST_EXPONENT = -30.0
+"""Smaller weights would be subnormal numbers in the products, which are slow."""
+
+
+class PosePair(NamedTuple):
+    source: Tensor
+    """`(B, 3, 3)`."""
+    target: Tensor
+    probability: Tensor
+    """`(B,)`, of all candidates that lay the target on the source in about this way."""
+
+
+def likeliest_poses(source: Code, target: Code, fit_weight: float) -> tuple[PosePair, PosePair]:
+    """The likeliest way to pose both shapes, given the orienter and their overlap, and the likeliest other way.
+
+    The candidates are each pair of the orienter's poses, and the source's first with the 24 ways to lay the target's
+    principal axes on its own.
+    """
+    own, other = source["rotations"], target["rotations"]
+    on_axes = (own[:, 0] @ source["axes"].mT)[:, None] @ constant(CUBE, own) @ target["axes"][:, None]
+    source_sketches, target_sketches = _sketches(source, own), _sketches(target, torch.cat([other, on_axes], dim=1))
+    told, by_axes = target_sketches.split([other.shape[1], len(CUBE)], dim=1)
+    misfit = torch.cat([_misfit(source_sketches, told), _misfit(source_sketches[:, :1], by_axes)], dim=1)
+
+    prior = (source["probabilities"][:, :, None] * target["probabilities"][:, None]).flatten(1)
+    prior = torch.cat([prior, prior.new_full(by_axes.shape[:2], _AXES_PRIOR)], dim=1)
+    posterior = (prior.log() - fit_weight * misfit).softmax(1)
+    sources = torch.cat([own.repeat_interleave(other.shape[1], 1), own[:, :1].expand_as(on_axes)], dim=1)
+    targets = torch.cat([other.repeat(1, own.shape[1], 1, 1), on_axes], dim=1)
+    turns, pairs = (sources.mT @ targets).flatten(2), torch.arange(len(own), device=own.device)
+
+    chosen = []
+    for _ in range(2):
+        best = posterior.argmax(1)
+        alike = (turns * turns[pairs, best, None]).sum(-1) > _SAME_POSE_TRACE
+        chosen.append(PosePair(sources[pairs, best], targets[pairs, best], (posterior * alike).sum(1)))
+        posterior = posterior * ~alike
+    return chosen[0], chosen[1]
+
+
+def _sketches(code: Code, rotations: Tensor) -> Tensor:
+    """`(B, K, n, D)`: the position and local shape of a few points, in each of `rotations` `(B, K, 3, 3)`."""
+    rows, count = code["anchors"][:, :_POSE_ANCHORS], rotations.shape[1]
+    moments = gather_rows(code["moments"], rows).repeat_interleave(count, 0)
+    local_shape = descriptors(moments, rotations.flatten(0, 1)).unflatten(0, (-1, count))
+    return torch.cat([gather_rows(code["cloud"], rows)[:, None] @ rotations.mT, local_shape], dim=-1)
+
+
+def _misfit(first: Tensor, second: Tensor) -> Tensor:
+    """`(B, K L)`: the Chamfer distance between each of K sketches and each of L."""
+    distances = squared_distances(first.flatten(1, 2), second.flatten(1, 2))
+    distances = distances.unflatten(2, second.shape[1:3]).unflatten(1, first.shape[1:3])
+    there, back = distances.amin(4).clamp_min(0).sqrt(), distances.amin(2).clamp_min(0).sqrt()
+    return (there.mean(2) + back.mean(3)).flatten(1)
+
+
+def bent(features: Tensor, cloud: Tensor, anchors: Tensor, goals: Tensor) -> Tensor:
+    """`features` `(B, N, D)` plus a field, smooth over `cloud`, that brings those at `anchors` nearer to `goals`.
+
+    It takes out what differs between two shapes at large, such as where the wings sit, and leaves the detail.
+    """
+    bumps = _gaussian(squared_distances(cloud, gather_rows(cloud, anchors[:, :_BUMPS])), 2 * _BUMP_WIDTH**2)
+    basis = torch.cat([bumps, cloud, torch.ones_like(cloud[..., :1])], dim=-1)
+    start, anchor_basis = gather_rows(features, anchors), gather_rows(basis, anchors)
+    ridge = _STIFFNESS * anchors.shape[1] * torch.eye(basis.shape[-1], dtype=basis.dtype, device=basis.device)
+    # Soft matches shrink a shape even towards itself. With that taken off, a copy is not bent at all.
+    shrinking = _pulled(start, start)[0] - start
+    moved = start
+    for _ in range(_ROUNDS):
+        ends, mass = _pulled(moved, goals)
+        weighted = (mass * anchor_basis).mT
+        field = torch.linalg.solve_ex(weighted @ anchor_basis + ridge, weighted @ (ends - shrinking - start)).result
+        moved = start + anchor_basis @ field
+    return features + basis @ field
+
+
+def _gaussian(squares: Tensor, scale: float) -> Tensor:
+    return (squares / -scale).clamp_min_(_LEAST_EXPONENT).exp_()
+
+
+def _pulled(features: Tensor, goals: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each row is drawn to, by the goals nearest to it and by those to which it is nearest, and how hard."""
+    closeness = _gaussian(squared_distances(features, goals), _BLUR)
+    pulls = closeness / closeness.sum(2, keepdim=True) + closeness / closeness.sum(1, keepdim=True)
+    mass = pulls.sum(2, keepdim=True)
+    return pulls @ goals / mass, mass
