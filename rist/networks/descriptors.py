@@ -1,6 +1,7 @@
 """What the surface looks like around each point: flat, thin or round, which way it faces, and where it ends."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -10,8 +11,9 @@ from vncore.clouds import to_unit_spread
 from vncore.moments import mean_and_covariance, monomials, turning_matrix
 from vncore.ops.constants import constant
 from vncore.ops.linear import batched_linear
+from vncore.ops.opaque import opaque
 from vncore.ops.search import distance_blocks
-from vncore.precision import exact_dtype, full_precision, uncompiled
+from vncore.precision import exact_dtype, full_precision
 from vncore.rotations import principal_frame
 
 RADII = (0.15, 0.3, 0.6)
@@ -27,7 +29,6 @@ _FROBENIUS = (1.0,) * 6 + (math.sqrt(2),) * 3
 """Entries off the diagonal stand twice in their matrix, so with these weights a turn keeps a descriptor's length."""
 
 
-@uncompiled
 @torch.no_grad()
 @full_precision
 def local_moments(centers: Tensor, cloud: Tensor, radii: tuple[float, ...] = RADII) -> Tensor:
@@ -36,18 +37,24 @@ def local_moments(centers: Tensor, cloud: Tensor, radii: tuple[float, ...] = RAD
     The cloud has unit spread. A point at the distance d counts by r^2 - d^2, and so fades out at the radius r. The
     result then hardly depends on the density of the points.
     """
-    mean, covariance = (values.to(cloud.dtype) for values in mean_and_covariance(_faded_sums(centers, cloud, radii)))
+    sums = _faded_sums(centers.detach(), cloud.detach(), radii)
+    mean, covariance = (values.to(cloud.dtype) for values in mean_and_covariance(sums))
     covariance = covariance + constant(_BLUR, cloud)
     trace = covariance[..., :3].sum(-1, keepdim=True)
     offset = (mean - centers[:, :, None]) / constant(radii, cloud)[:, None]
     return torch.cat([offset, covariance / trace], dim=-1)
 
 
-def _faded_sums(centers: Tensor, cloud: Tensor, radii: tuple[float, ...]) -> Tensor:
-    """`(B, M, R, 10)`: the weighted sums of the cloud's `monomials`."""
+def _empty_sums(centers: Tensor, cloud: Tensor, radii: Sequence[float]) -> Tensor:
     # Small covariances are differences of large sums.
-    terms = monomials(cloud.mT.to(exact_dtype(cloud)), dim=1)
-    sums = terms.new_empty(*centers.shape[:2], len(radii), terms.shape[1])
+    return cloud.new_empty(*centers.shape[:2], len(radii), 1 + MOMENTS, dtype=exact_dtype(cloud))
+
+
+@opaque(_empty_sums)
+def _faded_sums(centers: Tensor, cloud: Tensor, radii: Sequence[float]) -> Tensor:
+    """`(B, M, R, 10)`: the weighted sums of the cloud's `monomials`."""
+    sums = _empty_sums(centers, cloud, radii)
+    terms = monomials(cloud.mT.to(sums.dtype), dim=1)
     for (clouds, rows), distances in distance_blocks(centers, cloud):
         padded = F.pad(terms[clouds], (0, distances.shape[-1] - terms.shape[-1]))
         for column in reversed(range(len(radii))):

@@ -6,8 +6,9 @@ from torch import Tensor
 from rist.networks.descriptors import WIDE_RADII, descriptors, local_moments, principal_view
 from vncore.clouds import to_unit_spread
 from vncore.ops.constants import constant
+from vncore.ops.opaque import opaque
 from vncore.ops.search import squared_distances
-from vncore.precision import full_precision, uncompiled
+from vncore.precision import full_precision
 from vncore.rotations import CUBE
 
 _FIT_POINTS = 128
@@ -15,8 +16,7 @@ _FIT_POINTS = 128
 _GPU_CLOUDS = 16
 
 
-@uncompiled
-@torch.no_grad()
+@opaque(lambda points, partners: points.new_empty(*partners.shape, 3, 3))
 @full_precision
 def best_axis_fit(points: Tensor, partners: Tensor) -> Tensor:
     """`(B, P, 3, 3)`: the best of the 24 turns that lay each cloud's principal axes along a partner's.

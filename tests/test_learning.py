@@ -1,0 +1,108 @@
+"""Each loss, through the LightningModule, takes a small network well past its untrained self on the task's metric."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from lightning.pytorch import Trainer
+
+from callbacks.orientation import OrientationScorer
+from callbacks.segmentation import SegmentationScorer
+from callbacks.transfer import TransferScorer
+from choir.losses import PairLoss, ScoredLoss, SegmentationLoss
+from choir.module import ChoirModule
+from choir.networks.equivariant import Choir
+from choir.networks.scored import ScoredChoir
+from choir.networks.segmenters import PartSegmenter
+from datamodules.module import ShapeDataModule
+from rist.losses import CanonicalLoss, ReconstructionLoss
+from rist.module import RistModule
+from rist.networks.equivariant import Rist
+from rist.networks.oriented import OrientedRist
+from rist.networks.parts import Encoder, GlobalVectors, Transform
+from vncore.network import Network
+from vncore.protocols import Orientation
+from vncore.training.optimization import Optimization
+
+SCORED_POINTS = 256
+
+
+class AsGiven(Network):
+    def orient(self, points):
+        return Orientation(torch.eye(3).expand(len(points), 1, 3, 3), torch.ones(len(points), 1))
+
+
+@pytest.fixture(scope="module")
+def splits():
+    data = ShapeDataModule("generated", categories=["airplane"])
+    data.setup("fit")
+    val = data.splits["val"]
+    sparse = replace(val, points=val.points[:, :SCORED_POINTS], parts=val.parts[:, :SCORED_POINTS], keypoints=None)
+    return {"train": data.splits["train"], "val": sparse}
+
+
+@pytest.fixture
+def before_and_after(splits, tmp_path):
+    """Trains for `steps`, and gives the validation metric of the untrained and of the trained network."""
+    torch.manual_seed(0)
+
+    def train(module_class, network, loss, scorer, metric, steps, rate, **data_options):
+        data = ShapeDataModule("generated", categories=["airplane"], steps_per_epoch=steps, **data_options)
+        data.splits = dict(splits)
+        scorer.draw = lambda *_: None
+        module = module_class(network, loss, Optimization(learning_rate=rate, warmup=0.05))
+        quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+        trainer = Trainer(
+            accelerator="cpu",
+            callbacks=[scorer],
+            max_epochs=1,
+            num_sanity_val_steps=0,
+            enable_checkpointing=False,
+            default_root_dir=tmp_path,
+            **quiet,
+        )
+        before = trainer.validate(module, data, verbose=False)[0][f"val/{metric}"]
+        trainer.fit(module, data)
+        return before, trainer.callback_metrics[f"val/{metric}"].item()
+
+    return train
+
+
+def test_reconstruction_teaches_part_transfer_between_rotated_shapes(before_and_after):
+    encoder = Encoder([8], 6, weighted_neighbors=True, support_points=96, batch_norm=False, moments=True)
+    network = Rist(16, 8, 48, encoder, GlobalVectors(landmarks=4, frames=1), Transform(layer_norm=True), "skip")
+    loss = ReconstructionLoss(mse=400, emd=0, cross_chamfer=100, squared_chamfer=True, guide=100)
+    options = {"batch_size": 6, "num_points": 96}
+    before, after = before_and_after(RistModule, network, loss, TransferScorer(48), "iou", 120, 0.01, **options)
+    assert after > before + 30
+
+
+def test_the_canonical_loss_teaches_part_transfer(before_and_after):
+    # Local shape alone would match well with no training.
+    network = OrientedRist(AsGiven(), 32, 16, 8, 32, poses=1, descriptor_weight=0, voters=1, smoothing=1)
+    options = {"batch_size": 6, "num_points": 96, "rotate_test": False}
+    loss = CanonicalLoss()
+    before, after = before_and_after(RistModule, network, loss, TransferScorer(48), "iou", 60, 0.01, **options)
+    assert after > before + 35
+
+
+def test_pairs_teach_a_consistent_pose(before_and_after):
+    network = Choir([8, 16], 6, width=16, blocks=1, attention_neighbors=4, moments=True)
+    scorer, options = OrientationScorer(96, 1, 1), {"batch_size": 12, "num_points": 96, "partners": 5}
+    before, after = before_and_after(ChoirModule, network, PairLoss(), scorer, "consistency", 120, 0.02, **options)
+    assert after < before / 2
+
+
+def test_known_poses_teach_the_scored_orienter_a_consistent_one(before_and_after):
+    scorer, options = OrientationScorer(SCORED_POINTS, 1, 1), {"batch_size": 32, "num_points": SCORED_POINTS}
+    network = ScoredChoir(4, 16)
+    before, after = before_and_after(ChoirModule, network, ScoredLoss(), scorer, "consistency", 100, 0.01, **options)
+    assert after < before / 2
+
+
+def test_part_labels_teach_segmentation(before_and_after):
+    network = PartSegmenter({"airplane": 4}, width=8, neighbors=6, support_points=96)
+    scorer, options = SegmentationScorer(), {"batch_size": 8, "num_points": 96, "train_labels": True}
+    loss = SegmentationLoss()
+    before, after = before_and_after(ChoirModule, network, loss, scorer, "class_miou_aligned", 60, 0.02, **options)
+    assert after > before + 50
