@@ -3,6 +3,7 @@
 import csv
 from pathlib import Path
 
+import laspy
 import numpy as np
 import pypcd4
 import torch
@@ -24,6 +25,7 @@ MESH_FORMATS = [
 ]
 CLOUD_FORMATS = ["cloud.ply", "ascii.pcd", "binary.pcd", "binary_compressed.pcd"]
 CLOUD_FORMATS += ["cloud.xyz", "cloud.pts", "cloud.txt", "cloud.csv", "cloud.npy", "cloud.npz"]
+SURVEY_FORMATS = ["cloud.las", "cloud.laz"]
 PARTS = {"seat": [(0, 0, 0), (3, 0.2, 1)], "back": [(0, 0.2, 0), (0.2, 2, 1)], "arm": [(0.2, 0.2, 0.8), (1.4, 0.7, 1)]}
 
 
@@ -59,6 +61,11 @@ def save(path, points=None):
             trimesh.PointCloud(points).export(path)
         case ".pcd":
             pypcd4.PointCloud.from_xyz_points(points).save(path, pypcd4.Encoding(path.stem))
+        case ".las" | ".laz":
+            las = laspy.create()
+            las.header.scales = np.full(3, 1e-6)
+            las.xyz = points
+            las.write(path)
         case ".npy":
             np.save(path, points)
         case ".npz":

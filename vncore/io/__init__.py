@@ -2,10 +2,11 @@
 
 from vncore.io.folders import FolderContents, FoundShape, find_shapes
 from vncore.io.keypoints import Keypoints, read_keypoints
-from vncore.io.labels import Labels, check_vocabularies, labels_for, read_labels
+from vncore.io.labels import Labels, labels_for, own_labels, read_labels
 from vncore.io.reading import SHAPE_SUFFIXES, open_shape, read_shape
 from vncore.io.shape import Motion, Shape
 from vncore.io.surface import SurfaceSample, sample_surface
+from vncore.io.vocabulary import check_vocabularies
 
 __all__ = [
     "SHAPE_SUFFIXES",
@@ -20,6 +21,7 @@ __all__ = [
     "find_shapes",
     "labels_for",
     "open_shape",
+    "own_labels",
     "read_keypoints",
     "read_labels",
     "read_shape",

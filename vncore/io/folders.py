@@ -11,7 +11,7 @@ from typing import NamedTuple
 from vncore.errors import InputError
 from vncore.io.reading import SHAPE_SUFFIXES
 
-RESULT_RECORDS = ("rotations.json", "matches.json")
+RESULT_RECORDS = ("rotations.json", "matches.json", ".rist-choir")
 """A folder that holds one of these is a command's output."""
 SPLIT_NAMES = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 ANNOTATION_SUFFIXES = (".txt", ".csv", ".tsv", ".npy", ".npz", ".seg")
@@ -53,7 +53,7 @@ def find_shapes(root: Path, skip: Iterable[Path] = ()) -> FolderContents:
     `root` itself may be a command's output.
     """
     contents, seen = FolderContents(), {path.resolve() for path in skip} - {root.resolve()}
-    folders, links = [root], []
+    folders, links = [root], list[Path]()
     while folders or links:
         folder = folders.pop() if folders else links.pop(0)
         # A link up the tree would bring in everything that lies beside `root`.

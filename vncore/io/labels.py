@@ -1,24 +1,22 @@
 """Label files: one number or name per point, or per face."""
 
-import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.columns import plain_name
+from vncore.io.columns import ID_NAMES, LABEL_NAMES, ROW_NAMES, find_name, plain_name
 from vncore.io.formats.arrays import load_arrays
-from vncore.io.limits import reading
-from vncore.io.reading import FORMATS
-from vncore.io.shape import Shape
-from vncore.io.table import Table, are_row_numbers, are_whole, as_number
+from vncore.io.label_tables import FACE_NAMES, Listed, read_label_table
+from vncore.io.limits import naming, reading
+from vncore.io.numerals import are_whole, as_number, is_missing
+from vncore.io.reading import open_format
+from vncore.io.shape import Shape, has_reading
 
-LABEL_NAMES = ("label", "labels", "part", "parts", "partid", "partname", "class", "classification", "segment", "seg")
-MAX_TITLE_ROWS = 5
-UNLABELLED = {"-1", "nan", "None", ""}
-LABELS_SHOWN = 4
+SAME_PLACE = 0.01
+"""How far, as a share of the shape's diagonal, rounding may have moved the coordinates that stand beside a label."""
+NO_LABEL = -1
 
 
 class Labels(NamedTuple):
@@ -39,45 +37,37 @@ def labels_for(shape: Shape, values: np.ndarray) -> Labels:
     return Labels(values, per_face=len(values) != len(shape.points))
 
 
-def read_labels(path: str | Path, shape: Shape) -> Labels:
-    """The labels of `shape`, from a text table, an NPY or NPZ array, or the `label` field of a PLY or PCD file."""
-    path = Path(path)
-    with reading(path):
-        if path.suffix.lower() in (".npy", ".npz"):
-            values = _label_field(load_arrays(path))
-        elif path.suffix.lower() in (".ply", ".pcd"):
-            values = _label_field(FORMATS[path.suffix.lower()](path).shape.fields)
-        else:
-            values = _table_labels(Table(path), _counts(shape))
+def own_labels(shape: Shape) -> Labels | None:
+    """The `label` field or column of the shape's own file, if it has one."""
+    if (column := find_name(list(shape.fields), ("label", "labels"))) is None:
+        return None
+    values = list(shape.fields.values())[column]
+    if values.size == 1:
+        return None  # It names the whole shape's category.
+    with naming(shape.name):
         return labels_for(shape, _as_numbers_or_names(values))
 
 
-def check_vocabularies(labels: Mapping[str, np.ndarray]) -> None:
-    """Refuse sources, given by name, whose labels cannot be meant as the same parts."""
-    used = {name: set(map(_label_text, set(values.tolist()))) - UNLABELLED for name, values in labels.items()}
-    spellings: dict[str, tuple[str, str]] = {}
-    for name, vocabulary in used.items():
-        for label in sorted(vocabulary):
-            other, spelling = spellings.setdefault(_plain_label(label), (name, label))
-            if spelling != label and other != name:
-                raise InputError(f"{other} has the label {spelling!r} and {name} has {label!r}; spell them alike")
-    # A source may lack some parts, so it is enough that a chain of shared labels joins all of them.
-    pending = {name: vocabulary for name, vocabulary in used.items() if vocabulary}
-    first = next(iter(pending), "")
-    known = set(pending.get(first, ()))
-    while joined := [name for name, vocabulary in pending.items() if vocabulary & known]:
-        known.update(*map(pending.pop, joined))
-    for name, vocabulary in pending.items():
-        theirs, ours = (", ".join(sorted(names)[:LABELS_SHOWN]) for names in (vocabulary, used[first]))
-        raise InputError(f"the labels of {name} ({theirs}) and of {first} ({ours}) have none in common")
+def read_labels(path: str | Path, shape: Shape) -> Labels:
+    """The labels of `shape`, from a text table, an array, or the `label` field of a PLY, PCD or LAS file.
 
-
-def _label_text(value: object) -> str:
-    return str(int(value) if isinstance(value, float | bool) and float(value).is_integer() else value)
-
-
-def _plain_label(label: str) -> str:
-    return label if as_number(label) is not None else re.sub(r"[-_\s]", "", label).casefold()
+    They are put in the shape's order by their row numbers, ids or coordinates, where the file has any.
+    """
+    path = Path(path)
+    with reading(path):
+        if path.suffix.lower() in (".npy", ".npz"):
+            listed = Listed(_label_field(load_arrays(path)))
+        elif path.suffix.lower() in (".ply", ".pcd", ".las", ".laz"):
+            other = open_format(path).shape
+            values = _label_field(other.fields)
+            listed = Listed(values, positions=other.points if len(values) == len(other.points) else None)
+        else:
+            listed = read_label_table(path, _counts(shape))
+        labels = labels_for(shape, _as_numbers_or_names(listed.values))
+        per_face = labels.per_face or (
+            plain_name(listed.key_name) in FACE_NAMES and shape.face_count == len(shape.points)
+        )
+        return Labels(labels.values[_order(listed, shape, per_face)], per_face)
 
 
 def _counts(shape: Shape) -> set[int]:
@@ -85,72 +75,88 @@ def _counts(shape: Shape) -> set[int]:
 
 
 def _label_field(fields: dict[str, np.ndarray]) -> np.ndarray:
-    named = [values for name, values in fields.items() if plain_name(name).removeprefix("scalar") in LABEL_NAMES]
-    if not named and len(fields) != 1:
+    column = find_name(list(fields), LABEL_NAMES)
+    if column is None and len(fields) != 1:
         raise InputError(f"has no field named 'label', only {list(fields)}")
-    return (named or list(fields.values()))[0]
+    return list(fields.values())[column or 0]
 
 
 def _as_numbers_or_names(values: np.ndarray) -> np.ndarray:
     distinct, inverse = np.unique(values, return_inverse=True)
+    if distinct.dtype.kind == "S":
+        distinct = np.strings.decode(distinct, "utf-8")
     texts = (distinct.astype(np.int64) if distinct.dtype == bool else distinct).astype(str).tolist()
-    if are_whole(texts):
-        texts = [int(text) if text.isdecimal() else int(as_number(text) or 0) for text in texts]
+    numbers = [text for text in texts if not is_missing(text) and text.lower() != "nan"]
+    if numbers and are_whole(numbers):
+        whole = {text: int(text) if text.isdecimal() else int(as_number(text) or 0) for text in numbers}
+        texts = [whole.get(text, NO_LABEL) for text in texts]
     return np.array(texts)[inverse].reshape(values.shape)
 
 
-def _table_labels(table: Table, counts: set[int]) -> np.ndarray:
-    last = table.cells(table.rows[-1])
-    if len(table.rows) == 1 and len(last) in counts:
-        return np.array(last)
-    if table.delimiter == " " and as_number(last[0]) is None:
-        table.delimiter = "\t"  # The spaces belong to names such as "leg 1".
-    _skip_titles(table, counts)
-    column = _label_column(table)
-    if column is None:
-        return np.array([table.lines[row].strip().removeprefix('"').removesuffix('"') for row in table.rows])
-    values = np.array([cells[0] for cells in table.texts([column])])
-    if (values == "").any():
-        raise InputError(f"line {table.rows[(values == '').argmax()] + 1} has no label")
-    return values
+def _order(listed: Listed, shape: Shape, per_face: bool) -> np.ndarray:
+    """For each point or face, where its label stands in the file."""
+    order = np.arange(len(listed.values))
+    if listed.keys is not None:
+        try:
+            order = _order_by_keys(listed.keys, plain_name(listed.key_name), shape, per_face)
+        except InputError:
+            if listed.positions is None:
+                raise
+    if listed.positions is None:
+        return order
+    return order[_order_by_place(listed.positions[order], shape.face_centers() if per_face else shape.points, shape)]
 
 
-def _skip_titles(table: Table, counts: set[int]) -> None:
-    sample = table.sample()
-    headers = [
-        row
-        for row, cells in enumerate(sample[:MAX_TITLE_ROWS])
-        if set(map(plain_name, cells)) & {*LABEL_NAMES} and all(as_number(cell) is None for cell in cells)
-    ]
-    if headers and sample.count(sample[headers[-1]]) == 1:
-        del table.rows[: headers[-1] + 1]
-    elif all(as_number(cells[0]) is not None for cells in sample[MAX_TITLE_ROWS:] or sample[-1:]):
-        table.skip_to_numbers()
-    if not table.rows:
-        raise InputError("holds a header but no labels")
-    # Among names, a title shows only by being one row too many, and unlike any other.
-    for extra in sorted(len(table.rows) - count for count in counts):
-        if 0 < extra <= MAX_TITLE_ROWS and len(table.rows) not in counts:
-            titles = {table.lines[row] for row in table.rows[:extra]}
-            is_text = not any(as_number(table.cells(row)[0]) is not None for row in table.rows[:extra])
-            if is_text and titles.isdisjoint(table.lines[row] for row in table.rows[extra:]):
-                del table.rows[:extra]
+def _order_by_keys(texts: np.ndarray, name: str, shape: Shape, per_face: bool) -> np.ndarray:
+    keys = _as_keys(texts)
+    order, places = np.argsort(keys, kind="stable"), np.arange(len(keys))
+    column = None if per_face or name == "row" else find_name(list(shape.fields), (name, *ID_NAMES, *ROW_NAMES, "name"))
+    if column is not None and name:
+        ids = _as_keys(list(shape.fields.values())[column])
+        if ids.shape == keys.shape and np.array_equal(ids, keys):
+            return places
+        if ids.shape == keys.shape and np.array_equal(np.sort(ids), keys[order]) and len(np.unique(ids)) == len(ids):
+            return order[np.searchsorted(keys[order], ids)]
+    is_numeric = keys.dtype.kind == "f"
+    if is_numeric and keys.min() in (0, 1) and (keys[order] - keys.min() == places).all():
+        return order
+    is_sorted = (order == places).all() and (keys[1:] != keys[:-1]).all()
+    if name not in ROW_NAMES + FACE_NAMES and (is_sorted or not is_numeric or 2 * len(np.unique(keys)) < len(keys)):
+        return places  # Ids that the shape does not have say nothing against the file's order.
+    absent = np.setdiff1d(places + (is_numeric and keys.min() == 1), keys if is_numeric else [])[0]
+    raise InputError(f"its column {name or 'of ids'} does not number the rows of {shape.name}: {absent} is missing")
 
 
-def _label_column(table: Table) -> int | None:
-    """The column headed `label`, or the one that holds neither row numbers nor coordinates. None: the whole line."""
-    sample = table.sample()
-    width = min(map(len, sample))
-    if width == 1:
-        return None
-    if (named := table.column_named(LABEL_NAMES)) is not None:
-        return named
-    candidates = []
-    for column in range(width):
-        cells = [row[column] for row in sample]
-        is_measurement = all(as_number(cell) is not None for cell in cells) and not are_whole(cells)
-        if any(cells) and not is_measurement and not are_row_numbers(cells):
-            candidates.append(column)
-    if len(candidates) != 1:
-        raise InputError(f"has {width} columns; add a header row that names one of them 'label'")
-    return candidates[0]
+def _as_keys(values: np.ndarray) -> np.ndarray:
+    try:
+        return values.astype(np.float64)
+    except ValueError:
+        return values.astype(str)
+
+
+def _order_by_place(positions: np.ndarray, points: np.ndarray, shape: Shape) -> np.ndarray:
+    order, rows = np.arange(len(points)), np.flatnonzero(has_reading(points))
+    if not len(rows):
+        return order
+    points, is_valid = points[rows], has_reading(positions)
+    tolerance = SAME_PLACE * np.linalg.norm(np.ptp(points, axis=0))
+    offsets = np.linalg.norm(positions[rows] - points, axis=1) if is_valid[rows].all() else np.full(len(rows), np.inf)
+    if not offsets.any():
+        return order
+    from scipy.spatial import KDTree  # Slow to import.
+
+    distances, nearest = KDTree(positions[is_valid]).query(points, distance_upper_bound=tolerance)
+    if np.isfinite(distances).all():
+        is_elsewhere = distances < offsets / 2  # Of two rows at one place, each keeps its own label.
+        order[rows[is_elsewhere]] = np.flatnonzero(is_valid)[nearest[is_elsewhere]]
+    elif not (is_valid[rows].all() and _is_moved_copy(positions[rows], points)):
+        stray = rows[np.isinf(distances).argmax()]
+        raise InputError(f"its coordinates are not those of {shape.name}: none lies at row {stray} of that shape")
+    return order
+
+
+def _is_moved_copy(positions: np.ndarray, points: np.ndarray) -> bool:
+    """Whether these are the same rows in another pose or unit, as before and after `choir orient`."""
+    positions, points = positions - positions.mean(0), points - points.mean(0)
+    misfit = positions @ np.linalg.lstsq(positions, points)[0] - points
+    return bool(np.linalg.norm(misfit, axis=1).max() < SAME_PLACE * np.linalg.norm(np.ptp(points, axis=0)))

@@ -6,7 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from vncore.errors import InputError
+NO_READING = 1e30
+"""Sensors that do not write NaN for a missing point write the largest float."""
+MIN_POINTS = 32
+"""Fewer points than this do not show a shape."""
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,13 @@ class Shape:
     triangle_faces: np.ndarray | None = None
     """`(T,)`: the face that each triangle was cut from. None means one triangle per face."""
     fields: dict[str, np.ndarray] = field(default_factory=dict)
-    """The file's named per-point or per-face values, where it has any."""
+    """The file's named per-point or per-face values. Of a text table, only its labels and ids."""
     name: str = "the shape"
     """What error messages call it."""
+    companions: tuple[Path, ...] = ()
+    """The materials, textures and buffers that the file refers to."""
+    warnings: tuple[str, ...] = ()
+    """One line for each material or texture that the file refers to, but that is missing."""
 
     @property
     def face_count(self) -> int:
@@ -42,21 +49,9 @@ class Shape:
         return np.column_stack([np.bincount(faces, axis) for axis in centers.T]) / np.bincount(faces)[:, None]
 
 
-def polygon_mesh(points: np.ndarray, corners: np.ndarray, sizes: np.ndarray) -> Shape:
-    """The mesh whose faces take `sizes[f]` vertex rows each, in turn, from the flat array `corners`."""
-    if not len(sizes):
-        return Shape(points)
-    if sizes.min() < 3:
-        raise InputError(f"face {sizes.argmin()} has fewer than three corners")
-    if corners.min() < 0 or corners.max() >= len(points):
-        raise InputError(f"a face uses a vertex that is not among its {len(points):,}")
-    corners, sizes = corners.astype(np.int64), sizes.astype(np.int64)
-    if sizes.max() == 3:
-        return Shape(points, corners.reshape(-1, 3))
-    faces = np.repeat(np.arange(len(sizes)), sizes - 2)
-    first = (np.cumsum(sizes) - sizes)[faces]
-    second = np.arange(len(faces)) + 2 * faces + 1
-    return Shape(points, corners[np.stack([first, second, second + 1], axis=1)], faces)
+def has_reading(points: np.ndarray) -> np.ndarray:
+    is_small = np.abs(points) < NO_READING
+    return is_small[..., 0] & is_small[..., 1] & is_small[..., 2]
 
 
 class Motion(NamedTuple):
@@ -73,8 +68,30 @@ class Motion(NamedTuple):
         return np.vstack([np.column_stack([self.rotation, self.move(np.zeros(3))]), [0, 0, 0, 1]])
 
     def turn(self, directions: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore"):  # Some sensors write infinity for "no reading".
+        with np.errstate(invalid="ignore", over="ignore"):  # Some sensors write infinity for "no reading".
             return directions @ self.rotation.T
+
+    def point_update(self, points: np.ndarray) -> np.ndarray:
+        return as_update(points, self.move(points))
+
+    def direction_update(self, directions: np.ndarray) -> np.ndarray:
+        return as_update(directions, self.turn(directions))
+
+
+def as_update(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """`after`, with NaN wherever a file keeps what it has: for an unchanged value, and in a row without a reading."""
+    return np.where((after != before) & has_reading(before)[..., None], after, np.nan)
+
+
+def apply_update(stored: np.ndarray, update: np.ndarray) -> None:
+    np.copyto(stored, update, casting="unsafe", where=~np.isnan(update))
+
+
+def type_for(stored: np.dtype, update: np.ndarray) -> np.dtype:
+    """Floats keep their type. Integers that change become the smallest floats that hold all their digits."""
+    if stored.kind == "f" or np.isnan(update).all():
+        return stored
+    return np.result_type(stored, np.float32).newbyteorder(stored.byteorder)  # type: ignore[arg-type]
 
 
 class ShapeFile(Protocol):
@@ -82,4 +99,5 @@ class ShapeFile(Protocol):
 
     shape: Shape
 
-    def write_moved(self, destination: Path, motion: Motion) -> None: ...
+    def write_moved(self, destination: Path, motion: Motion) -> None:
+        """Materials, textures and buffers are copied beside `destination`, under names that start like its own."""

@@ -2,22 +2,38 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.columns import POSITION_NAMES, named_columns, plain_name
-from vncore.io.limits import check_counts
+from vncore.io.cells import Cells, cover
+from vncore.io.columns import LENGTH_UNITS
+from vncore.io.limits import MAX_NAME_BYTES, check_counts
+from vncore.io.numerals import are_whole, as_number, is_missing
+from vncore.io.unnamed import SAMPLE_ROWS, sample_rows
 
 DELIMITERS = (";", "\t", ",", "|")
-SAMPLE_ROWS = 200
-"""The layout is worked out from this many rows."""
-_COMMENT = re.compile(r"\s*(#(?![0-9a-fA-F]{6}\b|N/A|NAME\?|[A-Z/0]+!)|//|%)")
-"""Colours and spreadsheet errors start with # too, and are values."""
+LAYOUT_ROWS = 24
+"""The delimiter and the columns of numbers are worked out from this many rows."""
+SAMPLE_BYTES = 2**14
+SUMMARY_ROWS = 4
+FORMULA_GUARD = re.compile(r"^'(?= *[-=+@])")
+"""The apostrophe with which a spreadsheet, or one of our own tables, marks a cell as text."""
+
+_QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]|""){0,4096}+"(?![^\s;,|])')
+_COMMENT = re.compile(r"#(?!N/A|NV|NAME\?|[A-Z/0]+!)|//|%|```|sep=.?$")
+"""Spreadsheet errors start with # too, and are values."""
+_MAYBE_NAME = re.compile(r"#[^\W_]")
+_UNIT = re.compile(
+    "|".join(
+        [*LENGTH_UNITS.values(), r"[(\[].*[)\]]|:?-+:?|=+|units?|s|ms|deg|px|text|number|double|(u?int|float)\d*"]
+    ),
+    re.IGNORECASE,
+)
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|合计|合計)\W*", re.IGNORECASE)
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -27,52 +43,49 @@ def split_cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells or line.split(delimiter)]
 
 
-def as_number(cell: str) -> float | None:
-    """The cell's value, with a decimal point or a decimal comma; None for text."""
-    try:
-        return None if "_" in cell else float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-
-
-def are_whole(cells: Sequence[str]) -> bool:
-    return all((number := as_number(cell)) is not None and number.is_integer() for cell in cells)
-
-
-def are_row_numbers(cells: Sequence[str]) -> bool:
-    return all(cell.isdecimal() for cell in cells) and bool((np.diff([int(cell) for cell in cells]) > 0).all())
-
-
-def _numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
+def numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
     return tuple(column for column, cell in enumerate(cells) if as_number(cell) is not None)
 
 
-def _find_delimiter(lines: list[str]) -> str:
+def is_units(cells: Sequence[str]) -> bool:
+    """Whether these are units, types or a rule, as may stand between a header and its data."""
+    return any(cells) and all(_UNIT.fullmatch(cell) for cell in cells if cell)
+
+
+def _find_delimiter(data: bytes) -> str:
     """The mark that splits the lines into the most numbers, or " " where runs of white space separate them."""
-    lines = lines[len(lines) // 2 :]  # Past any titles.
-    splits = {mark: [split_cells(line, mark) for line in lines] for mark in DELIMITERS}
+    flat = _QUOTED.sub(lambda match: re.sub(rb"[\r\n]", b" ", match[0]), data[:SAMPLE_BYTES])
+    lines = [line.decode(errors="replace") for line in flat.splitlines() if line.strip(b' \t";,|')]
+    lines = [line for line in lines if not _COMMENT.match(line.lstrip())] or lines
+    lines = lines[len(lines) // 2 :][:LAYOUT_ROWS]  # Past any titles.
+    marks = [mark for mark in DELIMITERS if mark in "".join(lines)]
+    splits = {mark: [split_cells(line, mark) for line in lines] for mark in marks}
     splits = {mark: rows for mark, rows in splits.items() if 2 * sum(len(cells) > 1 for cells in rows) > len(rows)}
     if not splits:
         return " "
-    best = max(splits, key=lambda mark: sum(len(_numeric_columns(cells)) for cells in splits[mark]))
+    best = max(splits, key=lambda mark: sum(len(numeric_columns(cells)) for cells in splits[mark]))
     # "0,5 1,5 2,5" split at its commas leaves two numbers in one cell.
-    garbled = sum(
-        any(len(_numeric_columns(cell.replace('"', " ").split())) > 1 for cell in cells) for cells in splits[best]
-    )
-    return " " if 2 * garbled > len(lines) else best
+    garbled = sum(any(_is_garbled(cell) for cell in cells) for cells in splits[best])
+    is_aligned = best == "\t" and len(set(map(len, splits[best]))) > 1 == len({len(line.split()) for line in lines})
+    return " " if 2 * garbled > len(lines) or is_aligned else best
+
+
+def _is_garbled(cell: str) -> bool:
+    words = cell.replace('"', " ").split()
+    return len(words) > 1 and len(numeric_columns(words)) > 1
 
 
 def _is_data(cells: list[str], model: list[str]) -> bool:
     """Whether a row is laid out like `model`. One with a bad cell still is, so that it is reported and not skipped."""
-    numeric, usual = _numeric_columns(cells), _numeric_columns(model)
-    if len(set(numeric) & set(usual[:4])) < min(len(usual), 2):
+    numeric, usual = numeric_columns(cells), numeric_columns(model)
+    if not numeric or len(set(numeric) & set(usual[:4])) < min(len(usual), 2):
         return False
     has_fractions = not are_whole([cells[column] for column in numeric])
     model_is_whole = are_whole([model[column] for column in usual])
-    return numeric[0] <= usual[0] or has_fractions or (model_is_whole and len(cells) == len(model))
+    return numeric[0] <= min(usual, default=0) or has_fractions or (model_is_whole and len(cells) == len(model))
 
 
-def _is_pandas_header(cells: list[str], below: list[list[str]]) -> bool:
+def is_pandas_header(cells: list[str], below: list[list[str]]) -> bool:
     """pandas heads unnamed columns 0, 1, 2, and its index column with an empty cell."""
     names = cells if cells[0] else cells[1:]
     if not names or names != [str(column) for column in range(len(names))]:
@@ -80,103 +93,182 @@ def _is_pandas_header(cells: list[str], below: list[list[str]]) -> bool:
     return not cells[0] or (len(names) > 2 and not are_whole([cell for row in below for cell in row if cell]))
 
 
+def without_padding(cells: list[str]) -> list[str]:
+    return cells[: max((column + 1 for column, cell in enumerate(cells) if cell), default=0)]
+
+
 class Table:
-    """The lines of a text file. `rows` numbers those that hold data; the ones above them are titles or a header."""
+    """`rows` numbers the rows of `cells` that hold data. Those above them are titles or a header."""
 
-    def __init__(self, path: Path) -> None:
-        text = path.read_text(encoding="utf-8-sig")
-        if "\0" in text:
-            raise InputError("is not UTF-8 text; save it as UTF-8")
-        check_counts(text.count("\n") - SAMPLE_ROWS)
-        self.lines = text.split("\n")
-        self.rows = [row for row, line in enumerate(self.lines) if line.strip() and not _COMMENT.match(line)]
-        for end in (-1, 0):
-            while self.rows and self._has_only_delimiters(self.rows[end]):
-                del self.rows[end]
-        if not self.rows:
+    def __init__(self, data: bytes, delimiter: str | None = None) -> None:
+        check_counts(max(data.count(b"\n"), data.count(b"\r")) - SAMPLE_ROWS)
+        self.delimiter = delimiter or _find_delimiter(data)
+        self.cells = cells = Cells(data, self.delimiter, cover(data, _QUOTED, b"q") if b'"' in data else None)
+        is_data = np.ones(len(cells), bool)
+        marked = np.isin(cells.prefixes(cells.firsts, 1), [b"#", b"/", b"%", b"`"])
+        for row in np.flatnonzero(marked | (np.arange(len(cells)) == 0)).tolist():
+            is_data[row] = not _COMMENT.match(cells.line(row))
+        marked_rows = np.flatnonzero(~is_data).tolist()
+        self.maybe_named = np.array([row for row in marked_rows if _MAYBE_NAME.match(cells.line(row))], np.int64)
+        """Rows such as `#12,0.1,0.2,0.3`, which are comments or start with a name. They are not among `rows`."""
+        if b'"' in data:
+            cells.strip_quotes()
+        filled = np.append(0, np.cumsum(cells.ends > cells.starts, dtype=np.int32))
+        self.is_empty = filled[cells.firsts + cells.widths] == filled[cells.firsts]
+        """For each row of `cells`, whether it holds only delimiters."""
+        if np.count_nonzero(is_data & ~self.is_empty) <= SUMMARY_ROWS < len(self.maybe_named):
+            is_data[self.maybe_named], self.maybe_named = True, self.maybe_named[:0]
+        if not len(used := np.flatnonzero(is_data & ~self.is_empty)):
             raise InputError("holds no data")
-        self.delimiter = _find_delimiter([self.lines[row] for row in self.rows[:SAMPLE_ROWS]])
+        self.rows = used[0] + np.flatnonzero(is_data[used[0] : used[-1] + 1])
+        self.header: list[str] = []
+        self.units: list[str] = []
 
-    def _has_only_delimiters(self, row: int) -> bool:
-        return not self.lines[row].strip('" ' + "".join(DELIMITERS))
+    def head(self, count: int = SAMPLE_ROWS) -> list[list[str]]:
+        return [self.cells.row(row) for row in self.rows[:count]]
 
-    def cells(self, row: int) -> list[str]:
-        return split_cells(self.lines[row], self.delimiter)
+    def heading(self, row: int) -> list[str]:
+        """A row read as a header, which may be a comment, hold units, or have another delimiter than the data."""
+        line = " ".join(self.cells.line(row).split("\n")).replace("\r", " ")
+        line = re.sub(r"^\s*(#+|//+|%+) *((columns|fields) *:)?", "", line, flags=re.IGNORECASE)
+        delimiter = next((mark for mark in (self.delimiter.strip(" "), *DELIMITERS) if mark and mark in line), " ")
+        return split_cells(re.sub(r"\s+(?=[(\[])", "", line) if delimiter == " " else line, delimiter)
 
-    def sample(self) -> list[list[str]]:
-        return [self.cells(row) for row in self.rows[:SAMPLE_ROWS]]
-
-    def skip_to_numbers(self) -> tuple[int, ...]:
-        """Drop the titles and the header above the first row of numbers. Returns the columns that hold numbers."""
-        sample = self.sample()
-        patterns = [_numeric_columns(cells) for cells in sample]
-        counts = Counter(pattern for pattern in reversed(patterns) if pattern)
-        if not counts:
-            return ()
-        usual = counts.most_common(1)[0][0]
-        model = sample[len(sample) - 1 - patterns[::-1].index(usual)]
-        start = next(row for row, cells in enumerate(sample) if _is_data(cells, model))
-        start += _is_pandas_header(sample[start], sample[start + 1 :])
-        # Below a header or beside a row number, empty cells are missing points. Elsewhere they pad a title.
-        is_gap = [len(cells) == len(model) and not any(cells[column] for column in usual[-3:]) for cells in sample]
-        above = next((row for row in reversed(range(start)) if not is_gap[row]), -1)
-        is_header = above >= 0 and len(sample[above]) == len(model) and all(sample[above][1:])
-        if above + 1 < start and (is_header or sample[above + 1][0].isdecimal()):
-            start = above + 1
-        del self.rows[:start]
-        if not self.rows:
+    def start_below(self, row: int) -> None:
+        self.rows, self.maybe_named = self.rows[self.rows > row], self.maybe_named[self.maybe_named > row]
+        if not len(self.rows):
             raise InputError("holds a header but no data")
+
+    def skip_to_numbers(self, is_header: Callable[[list[str]], bool]) -> tuple[int, ...]:
+        """Take the titles, header and units off a table of numbers. Returns the columns that hold numbers."""
+        spread = np.unique(np.linspace(len(self.rows) // 2, len(self.rows) - 1, LAYOUT_ROWS).astype(np.int64))
+        sample = [self.cells.row(row) for row in self.rows[spread]]
+        patterns = [numeric_columns(cells) for cells in sample]
+        usual = max(Counter(patterns).items(), key=lambda item: (bool(item[0]), item[1], len(item[0])))[0]
+        model = sample[len(sample) - 1 - patterns[::-1].index(usual)]
+        # A title may look like data, but two rows running do not.
+        is_data: list[bool] = []
+        for row in self.rows[:SAMPLE_ROWS]:
+            is_data.append(_is_data(self.cells.row(row), model))
+            if is_data[-2:] == [True, True]:
+                break
+        above = reversed(range(max(self.rows[len(is_data) - 1] - SAMPLE_ROWS, 0), self.rows[len(is_data) - 1] + 1))
+        if (header := next((row for row in above if is_header(self.heading(row))), None)) is not None:
+            self._start_below_header(header, usual)
+        elif usual:
+            self._start_at_data(is_data.index(True) if True in is_data else len(is_data), model)
         return usual
 
-    def header(self) -> list[str]:
-        """The cells of the last line above the data, which may be a comment."""
-        above = next((row for row in reversed(range(self.rows[0])) if not self._has_only_delimiters(row)), None)
-        return [] if above is None else split_cells(self.lines[above].lstrip("#/% "), self.delimiter)
+    def _start_below_header(self, header: int, usual: tuple[int, ...]) -> None:
+        self.header = self.heading(header)
+        is_comment = header not in self.rows[: 2 * SAMPLE_ROWS]
+        self.start_below(header)
+        for row in self.rows[:SUMMARY_ROWS]:
+            cells = self.cells.row(row)
+            if len(cells) == 1 < len(usual) and (is_comment or cells[0].isdecimal()):
+                self.start_below(row)  # A further title, or the number of points.
+            elif is_units(cells) or (not numeric_columns(cells) and is_units(cells[min(usual, default=1) :][:3])):
+                if set(cells) == {"-"} and len(cells) == len(usual):
+                    raise self.cells.fault(row, "could be units or a missing point; delete it, or write nan")
+                if all(map(is_missing, cells[1:])) and not is_missing(cells[0]) and not is_units(cells[:1]):
+                    break  # A name without values.
+                self.units = cells
+                self.start_below(row)
+            else:
+                break
 
-    def column_named(self, names: Sequence[str]) -> int | None:
-        header = [plain_name(name) for name in self.header()]
-        return next((header.index(name) for name in names if name in header), None)
+    def _start_at_data(self, start: int, model: list[str]) -> None:
+        head, usual = self.head(start + LAYOUT_ROWS), numeric_columns(model)
+        if start < len(head) and is_pandas_header(head[start], head[start + 1 :]):
+            return self.start_below(self.rows[start])
 
-    def named_coordinates(self) -> list[int] | None:
-        header = self.header()
-        return named_columns(header, POSITION_NAMES) if len(header) == len(self.cells(self.rows[0])) else None
+        def is_gap(cells: list[str]) -> bool:
+            values = [cells[column] for column in usual if column < len(cells) and as_number(cells[column]) is None]
+            return len(cells) == len(model) and len(values) >= min(len(usual), 2) and all(map(is_missing, values))
 
-    def coordinate_columns(self, numeric: Sequence[int]) -> list[int]:
-        """The columns headed x, y and z, or else the first three of numbers, after any that numbers the rows."""
-        if named := self.named_coordinates():
-            return named
-        if len(numeric) < 3:
-            raise InputError(f"line {self.rows[0] + 1} does not hold x, y and z: {self.lines[self.rows[0]][:60]!r}")
-        firsts = [cells[numeric[0]] for cells in self.sample() if len(cells) > numeric[0]]
-        skip = len(numeric) > 3 and are_row_numbers(firsts)
-        return list(numeric[skip : skip + 3])
+        first_gap = start
+        while first_gap and is_gap(head[first_gap - 1]):
+            first_gap -= 1
+        above = head[first_gap - 1] if first_gap else []
+        if not (len(above) == len(model) and all(above[1:])):
+            # Without a header, empty cells may only pad a title.
+            while first_gap < start and not any(head[first_gap][column] for column in usual):
+                first_gap += 1
+        if first_gap:
+            self.start_below(self.rows[first_gap - 1])
+        headings = (self.heading(row) for row in reversed(range(max(self.rows[0] - 2, 0), self.rows[0])))
+        fitting = [cells for cells in headings if len(cells) == len(model) and not numeric_columns(cells)]
+        self.header = next((cells for cells in fitting if all(cells[1:]) and not is_units(cells)), [])
 
-    def texts(self, columns: Sequence[int]) -> Iterator[list[str]]:
-        for row in self.rows:
-            cells = self.cells(row)
-            if not any(cells):
-                raise InputError(f"line {row + 1} has only empty cells; delete it, or fill it to keep its place")
-            if len(cells) <= max(columns):
-                raise InputError(f"line {row + 1} has too few values: {self.lines[row][:60]!r}")
-            yield [cells[column] for column in columns]
+    def width(self) -> int:
+        """How many columns a usual row has, without empty ones at its end."""
+        rows = self.rows[np.linspace(0, len(self.rows) - 1, SUMMARY_ROWS).astype(np.int64)]
+        filled = max(len(without_padding(self.cells.row(row))) for row in rows)
+        return min(int(np.median(self.cells.widths[self.rows])), max(filled, len(without_padding(self.header))))
+
+    def sample(self, columns: Sequence[int]) -> np.ndarray:
+        """`sample_rows` of all columns, with NaN outside `columns` and wherever there is no number."""
+        rows = self.rows[sample_rows(len(self.rows))]
+        values = np.full((len(rows), max(columns) + 1), np.nan)
+        for column in columns:
+            has_cell = self.cells.widths[rows] > column
+            cells = self.cells.firsts[rows[has_cell]] + column
+            try:
+                values[has_cell, column] = self.cells.plain_numbers(cells)
+            except ValueError:
+                values[has_cell, column] = np.array([as_number(cell) for cell in self.cells.texts(cells)], np.float64)
+        return values
+
+    def settle_rows(self, columns: Sequence[int]) -> None:
+        """Once it is known that `columns` hold the numbers, decide each row that may or may not be data."""
+        named = [row for row in self.maybe_named if self._has_numbers(row, columns)]
+        if unclear := [row for row in named if not self.cells.line(row)[1].isdecimal()]:
+            raise self.cells.fault(unclear[0], "could be a comment or a name; put a space after the #, or remove it")
+        if named:
+            self.rows = np.union1d(self.rows, named)
+        if len(empty := self.rows[self.is_empty[self.rows]]):
+            if self.width() <= len(columns):
+                line = self.cells.line_number(self.cells.firsts[empty[0]])
+                raise InputError(f"line {line} has only empty cells; delete it, or write nan to keep its place")
+            self.rows = self.rows[~self.is_empty[self.rows]]
+        if self.delimiter != " " or min(columns):
+            # A name or a number that holds the delimiter pushes the cells after it along.
+            wide = self.rows[self.cells.widths[self.rows] > max(self.width(), len(self.header))]
+            wide = wide[self.cells.lengths(self.cells.firsts[wide] + self.cells.widths[wide] - 1) > 0]
+            for row in wide:
+                if as_number(self.cells.row(row)[-1]) is not None:
+                    raise self.cells.fault(row, "has more values than the other lines")
+        self.refuse_summary(columns)
+
+    def _has_numbers(self, row: int, columns: Sequence[int]) -> bool:
+        cells = self.cells.row(row)
+        return len(cells) > max(columns) and all(
+            as_number(cells[column]) is not None or is_missing(cells[column]) for column in columns
+        )
+
+    def refuse_summary(self, columns: Sequence[int]) -> None:
+        for row in self.rows[1:][-SUMMARY_ROWS:]:
+            if any(_SUMMARY.fullmatch(cell) for at, cell in enumerate(self.cells.row(row)) if at not in columns):
+                raise self.cells.fault(row, "sums up the table; delete it")
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        """`(rows, columns)` float64. A row whose chosen cells are all empty gives NaN."""
-        lines = [self.lines[row] for row in self.rows]
-        if not any('"' in line for line in lines):
-            with suppress(ValueError):  # Decimal commas, or a fault whose line must be named, take the slow way.
-                return np.loadtxt(
-                    lines, comments=None, delimiter=self.delimiter.strip(" ") or None, usecols=columns, ndmin=2
-                )
-        return np.fromiter(self._parse_cells(columns), np.float64).reshape(-1, len(columns))
+        """`(rows, columns)` float64, with NaN for missing values."""
+        return self.cells.numbers(self.cells.at(self.rows, columns))
 
-    def _parse_cells(self, columns: Sequence[int]) -> Iterator[float]:
-        marks: set[str] = set()
-        for row, cells in zip(self.rows, self.texts(columns), strict=True):
-            for cell in cells:
-                if (number := as_number(cell) if any(cells) else np.nan) is None:
-                    raise InputError(f"line {row + 1}: {cell[:40]!r} is not a number")
-                marks.update(mark for mark in ".," if mark in cell)
-                if len(marks) > 1:
-                    raise InputError(f"line {row + 1}: {cell!r} mixes decimal commas with decimal points; use one")
-                yield number
+    def names(self, first: int, last: int | None = None) -> np.ndarray:
+        """The text of column `first` in each row, or of all from there to column `last`, where -1 is the row's last."""
+        starts = self.cells.at(self.rows, [first])[:, 0]
+        ends = self.cells.firsts[self.rows] + self.cells.widths[self.rows] - 1 if last == -1 else starts
+        texts = self.cells.between(self.cells.starts[starts], self.cells.ends[ends])
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        if len(longest := max(places, key=len)) > MAX_NAME_BYTES:
+            raise self.cells.fault(
+                self.rows[texts.index(longest)], f"has a name above the limit of {MAX_NAME_BYTES} bytes"
+            )
+        return np.array([_clean_name(text) for text in places])[[places[text] for text in texts]]
+
+
+def _clean_name(text: bytes) -> str:
+    """One line, with accents composed, so that a name is the same from whichever editor it came."""
+    name = re.sub(r" *[\r\n\t]+ *", " ", text.decode().replace('""', '"')).strip(" \0")
+    return FORMULA_GUARD.sub("", unicodedata.normalize("NFC", name))

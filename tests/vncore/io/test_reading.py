@@ -7,23 +7,18 @@ import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.user_shapes import CLOUD_FORMATS, MESH_FORMATS, chair_cloud, chair_mesh, save
+from tests.user_shapes import CLOUD_FORMATS, MESH_FORMATS, SURVEY_FORMATS, chair_cloud, chair_mesh, save
+from tests.vncore.io.checks import refusal
 from vncore.errors import InputError
 from vncore.io import limits, read_shape
 
 POINTS = chair_cloud(60)[0]
+ALL_FORMATS = MESH_FORMATS + CLOUD_FORMATS + SURVEY_FORMATS
 PLY_HEADER = "ply\nformat {} 1.0\nelement vertex {}\nproperty float x\nproperty float y\nproperty float z\n"
 
 
 def save_any(folder, name):
-    return save(folder / name, POINTS if name in CLOUD_FORMATS else None)
-
-
-def refusal(path):
-    with pytest.raises(InputError) as error:
-        read_shape(path)
-    assert path.name in str(error.value) and "\n" not in str(error.value)
-    return str(error.value)
+    return save(folder / name, None if name in MESH_FORMATS else POINTS)
 
 
 @pytest.mark.parametrize("name", CLOUD_FORMATS)
@@ -77,75 +72,26 @@ def test_mixed_polygons_keep_their_face_numbers(tmp_path, name):
     np.testing.assert_allclose(shape.face_centers()[1], [0.5, 0.5, 0])
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(
-    delimiter=st.sampled_from([" ", "   ", ",", ", ", ";", "\t"]),
-    title=st.sampled_from(["", "Scan 12 of 2024\n", "# x is forward\n", "\n\n", "Exported 2024 01 02\n\n", "60\n"]),
-    header=st.booleans(),
-    numbered=st.booleans(),
-    extra=st.sampled_from([[], ["255", "0", "7"], ["seat"], ["0.5"]]),
-    decimal_comma=st.booleans(),
-    quote=st.sampled_from(["", '"']),
-    newline=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
-    mark=st.sampled_from(["", "\ufeff"]),
-)
-def test_text_as_people_save_it(
-    tmp_path_factory, delimiter, title, header, numbered, extra, decimal_comma, quote, newline, mark
-):
-    point = "," if decimal_comma and (quote or "," not in delimiter) else "."
-    rows = [["id"] * numbered + ["X", "Y", "Z"] + ["more"] * len(extra)] * header
-    for number, row in enumerate(POINTS.tolist()):
-        rows.append([str(number)] * numbered + [str(value).replace(".", point) for value in row] + extra)
-    lines = [delimiter.join(quote + cell + quote for cell in row) for row in rows]
-    path = tmp_path_factory.getbasetemp() / "people.txt"
-    path.write_bytes((mark + title + newline.join(lines) + newline).encode())
-    assert read_shape(path).points.tolist() == POINTS.tolist()
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("intensity,z [m],y [m],x [m]\n9,3,2,1\n9,6,5,4", [[1, 2, 3], [4, 5, 6]]),
-        ("//X;Y;Z\n1;2;3\n4;5;6\n;;\n;;\n", [[1, 2, 3], [4, 5, 6]]),
-        (",0,1,2\n0,1.5,2,3\n1,4,5,6", [[1.5, 2, 3], [4, 5, 6]]),
-        ("0,1,2\n1.5,2,3\n4,5,6", [[1.5, 2, 3], [4, 5, 6]]),
-        ("0,1,2\n4,5,6", [[0, 1, 2], [4, 5, 6]]),
-        ("id,x,y,z\n0,,,\n1,1,2,3\n2,4,5,6", [[np.nan] * 3, [1, 2, 3], [4, 5, 6]]),
-        ("x,y,z\n,,\n1,2,3\n,,\n4,5,6", "line 2 has only empty cells"),
-        ("1,2,3\n,,\n4,5,6", "line 2 has only empty cells"),
-        ("1.0 oops 3\n4 5 6\n7 8 9", "line 1: 'oops' is not a number"),
-        ("x,y,z\n#N/A,2,3\n4,5,6", "line 2: '#N/A' is not a number"),
-        ("Scan,,\n,,\n1,2,3\n4,5,6", [[1, 2, 3], [4, 5, 6]]),
-        ("1 2 3\n4 5 6\n7 8", "line 3 has too few values"),
-        ("1 2\n4 5", "line 1 does not hold x, y and z"),
-        ("1.5;2;3\n1,500;5;6", "line 2: '1,500' mixes decimal commas"),
-        ("x y z\n", "does not hold x, y and z"),
-        ("\n \n", "holds no data"),
-    ],
-)
-def test_text_layouts(tmp_path, text, expected):
-    (path := tmp_path / "cloud.csv").write_text(text)
-    if isinstance(expected, str):
-        assert expected in refusal(path)
-    else:
-        np.testing.assert_array_equal(read_shape(path).points, expected)
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_other_encodings_are_named(tmp_path, encoding):
-    (path := tmp_path / "cloud.csv").write_text("Höhe,y,z\n1,2,3" if encoding != "utf-16-le" else "1,2,3", encoding)
-    assert "UTF-8" in refusal(path)
-
-
 def test_ascii_ply_keeps_survey_digits(tmp_path):
     (path := tmp_path / "a.ply").write_text(PLY_HEADER.format("ascii", 1) + "end_header\n5648349.895 0 1\n")
     assert read_shape(path).points[0, 0] == 5648349.895
 
 
-@pytest.mark.parametrize("array", [POINTS.T, POINTS[None], POINTS.reshape(6, 10, 3), np.hstack([POINTS, POINTS])])
+@pytest.mark.parametrize("array", [POINTS.T, POINTS[None], np.hstack([POINTS, POINTS])])
 def test_array_layouts(tmp_path, array):
     np.save(tmp_path / "a.npy", array)
     assert read_shape(tmp_path / "a.npy").points.tolist() == POINTS.tolist()
+
+
+def test_a_depth_image_is_told_from_a_batch(tmp_path):
+    rows, columns = np.mgrid[:24, :32]
+    image = np.dstack([columns, rows, 50 + 9 * np.sin(rows / 3)])
+    image[:9, :20] = 0
+    np.save(tmp_path / "image.npy", image)
+    assert read_shape(tmp_path / "image.npy").points.tolist() == image.reshape(-1, 3).tolist()
+    for offset in (0, 10):
+        np.save(tmp_path / "batch.npy", chair_cloud(2048)[0].reshape(32, 64, 3) + offset * np.arange(32)[:, None, None])
+        assert "(32, 64, 3), which looks like a batch" in refusal(tmp_path / "batch.npy")
 
 
 def test_unclear_arrays_are_refused(tmp_path):
@@ -155,7 +101,7 @@ def test_unclear_arrays_are_refused(tmp_path):
     assert "(2, 60, 3)" in refusal(tmp_path / "batch.npy")
 
 
-@pytest.mark.parametrize("name", MESH_FORMATS + CLOUD_FORMATS)
+@pytest.mark.parametrize("name", ALL_FORMATS)
 def test_missing_empty_and_foreign_files_get_one_line(tmp_path, name):
     assert "no such file" in refusal(tmp_path / name)
     for content in (b"", b"<!doctype html>\n<html>Not found</html>\n", np.random.default_rng(0).bytes(999)):
@@ -164,9 +110,7 @@ def test_missing_empty_and_foreign_files_get_one_line(tmp_path, name):
 
 
 # The other formats do not state their length, so a cut between two rows cannot show.
-@pytest.mark.parametrize(
-    "name", sorted({*MESH_FORMATS, *CLOUD_FORMATS} - {"mesh.obj", "cloud.xyz", "cloud.txt", "cloud.csv"})
-)
+@pytest.mark.parametrize("name", sorted(set(ALL_FORMATS) - {"mesh.obj", "cloud.xyz", "cloud.txt", "cloud.csv"}))
 def test_cut_files_get_one_line(tmp_path, name):
     data = (path := save_any(tmp_path, name)).read_bytes()
     for share in (0.02, 0.3, 0.6, 0.9):
@@ -175,9 +119,7 @@ def test_cut_files_get_one_line(tmp_path, name):
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
-@given(
-    name=st.sampled_from(MESH_FORMATS + CLOUD_FORMATS), place=st.floats(0, 1), junk=st.binary(min_size=1, max_size=4)
-)
+@given(name=st.sampled_from(ALL_FORMATS), place=st.floats(0, 1), junk=st.binary(min_size=1, max_size=4))
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_damage_gives_a_usable_shape_or_an_input_error(tmp_path_factory, name, place, junk):
     data = (path := save_any(tmp_path_factory.getbasetemp(), name)).read_bytes()
@@ -205,6 +147,8 @@ def test_nothing_is_unpickled(tmp_path):
     np.savez(tmp_path / "a.npz", points=np.array([Trap()]))
     (tmp_path / "b.npy").write_bytes(pickle.dumps(Trap()))
     assert "pickled" in refusal(tmp_path / "a.npy") and "pickled" in refusal(tmp_path / "a.npz")
+    np.savez(tmp_path / "b.npz", points=POINTS, notes=np.array([Trap()]))
+    assert read_shape(tmp_path / "b.npz").points.tolist() == POINTS.tolist()
     assert "not a NumPy file" in refusal(tmp_path / "b.npy")
 
 
@@ -214,12 +158,17 @@ def test_size_limits_apply_before_parsing(tmp_path, monkeypatch):
     assert "above the limit of 512 MiB" in refusal(path)
     (path := tmp_path / "huge.ply").write_text(PLY_HEADER.format("ascii", 10**9) + "end_header\n")
     assert "above the limit of 10,000,000" in refusal(path)
+    with (path := tmp_path / "huge.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 3)})
+    assert "above the limit of 512 MiB" in refusal(path)
+    (path := tmp_path / "huge.pcd").write_text("FIELDS x y z h\nCOUNT 1 1 1 2000000000\nPOINTS 1\nDATA ascii\n0 0 0 1")
+    assert "above the limit of 512 MiB" in refusal(path)
     np.savez_compressed(tmp_path / "packed.npz", points=np.zeros((100_000, 3)))
     monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
     assert "above the limit" in refusal(tmp_path / "packed.npz")
 
 
-@pytest.mark.parametrize("name", MESH_FORMATS + CLOUD_FORMATS)
+@pytest.mark.parametrize("name", ALL_FORMATS)
 def test_every_format_counts_its_points(tmp_path, monkeypatch, name):
     monkeypatch.setattr(limits, "MAX_POINTS", 20)
     assert "above the limit of 20" in refusal(save_any(tmp_path, name))

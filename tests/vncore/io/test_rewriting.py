@@ -5,21 +5,11 @@ import trimesh
 from PIL import Image
 
 from tests.user_shapes import CLOUD_FORMATS, MESH_FORMATS, TURN, chair_cloud, chair_mesh, read_csv, save
-from vncore.io import Motion, open_shape, read_shape
+from tests.vncore.io.checks import MOTION, assert_close, rewrite
+from vncore.io import read_shape
 
-MOTION = Motion(TURN, np.array([1.0, -2, 0.5]))
 POINTS = chair_cloud(50)[0]
 NORMALS = POINTS / np.linalg.norm(POINTS, axis=1, keepdims=True)
-
-
-def rewrite(path):
-    (destination := path.parent / "out" / path.name).parent.mkdir(exist_ok=True)
-    open_shape(path).write_moved(destination, MOTION)
-    return destination
-
-
-def assert_close(actual, expected):
-    np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", MESH_FORMATS + CLOUD_FORMATS)

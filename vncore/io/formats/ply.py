@@ -1,163 +1,134 @@
-"""PLY, ASCII or binary. Only the vertex block is rewritten, so polygons and custom properties survive."""
+"""PLY, ASCII or binary. Values are changed where they lie, so lists and custom elements survive."""
 
-import io
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.columns import move_records, moving_fields, record_fields, record_points
-from vncore.io.formats.lines import parse_polygons, text_format
-from vncore.io.formats.textures import TextureCopier
-from vncore.io.limits import check_complete, check_counts
-from vncore.io.shape import Motion, polygon_mesh
+from vncore.io.columns import Columns, field_position, named_layout
+from vncore.io.formats.companions import Companions, TextureLinks, statement_pattern
+from vncore.io.formats.ply_body import BinaryBody, Element, Property, TextBody, Update
+from vncore.io.limits import check_counts, naming
+from vncore.io.polygons import polygon_mesh, strip_triangles
+from vncore.io.shape import Motion, type_for
 
 TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
 TYPE_NAMES |= {"f4": "float", "f8": "double"}
 TYPE_CODES = {name: code for code, name in TYPE_NAMES.items()}
-CORNER_LISTS = ("vertex_indices", "vertex_index")
+CORNER_LISTS = ("vertex_indices", "vertex_index", "vertex_list", "indices", "vertices")
+MAX_HEADER_BYTES = 2**20
+HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*ply[ \t]*(?:(?P<bare_cr>\r(?![\r\n]))|\s).*?(?<=[\r\n])[ \t]*end_header"
+    rb"(?(bare_cr)[ \t]*[\r\n]|[ \t\r]*\n)",
+    re.DOTALL | re.IGNORECASE,
+)
+TEXTURE = statement_pattern(rb"comment[ \t]+TextureFile")
 
 
-@dataclass
-class Element:
-    name: str
-    count: int
-    types: dict[str, np.dtype] = field(default_factory=dict)
-    list_count_types: dict[str, np.dtype] = field(default_factory=dict)
-    header_rows: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def corner_list(self) -> str | None:
-        return next((name for name in CORNER_LISTS if name in self.list_count_types), None)
-
-
-Block = tuple[np.ndarray, tuple[np.ndarray, np.ndarray], int]
-"""An element's records, its polygons as corners and sizes, and the offset at which it ends."""
-NO_POLYGONS = (np.empty(0, np.int64), np.empty(0, np.int64))
-
-
-def _parse_elements(header: list[str], byte_order: Literal["<", ">"]) -> list[Element]:
-    def dtype(name: str) -> np.dtype:
+def _parse_elements(header: bytes, byte_order: Literal["<", ">"]) -> list[Element]:
+    def dtype(word: re.Match[bytes]) -> np.dtype:
+        name = word[0].decode(errors="replace").lower()
+        if name not in TYPE_CODES and not re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)|half", name):
+            raise InputError(f"its header has the unknown type {name[:40]!r}")
         return np.dtype(TYPE_CODES.get(name, name)).newbyteorder(byte_order)
 
     elements: list[Element] = []
-    for row, line in enumerate(header):
-        match line.split():
-            case ["element", name, count]:
+    for line in re.finditer(rb"[^\r\n]+", header):
+        words = list(re.compile(rb"\S+").finditer(header, *line.span()))
+        texts = [word[0].decode(errors="replace") for word in words]
+        match [text.lower() for text in texts]:
+            case ["element", name, count, *_]:
                 elements.append(Element(name, int(count)))
-            case ["property", *list_words, kind, name]:
-                elements[-1].types[name], elements[-1].header_rows[name] = dtype(kind), row
-                if list_words:
-                    elements[-1].list_count_types[name] = dtype(list_words[1])
-    return elements
-
-
-def _read_ascii(element: Element, data: bytes, start: int) -> Block:
-    stream = io.BytesIO(data)
-    stream.seek(start)
-    lines = [line.decode() for _, line in zip(range(element.count), filter(bytes.strip, stream), strict=False)]
-    check_complete(len(lines), element.count, f"{element.name} rows")
-    names = list(element.types)
-    lists = [names.index(name) for name in element.list_count_types]
-    # Scalars before the first list count from the start of the line, and those after the last from its end.
-    columns = {name: column for column, name in enumerate(names) if not lists or column < lists[0]}
-    columns |= {name: column - len(names) for column, name in enumerate(names) if lists and column > lists[-1]}
-    # Text may carry more digits than its declared type: survey coordinates are often declared as `float`.
-    records = np.empty(element.count, [(name, "f8") for name in columns])
-    if columns and lines:
-        records = np.loadtxt(lines, records.dtype, usecols=list(columns.values()), ndmin=1)
-    return records, parse_polygons(lines, lists[0]) if element.corner_list else NO_POLYGONS, stream.tell()
-
-
-def _record_type(element: Element, data: bytes, start: int) -> np.dtype:
-    """The layout of the one binary record at `start`."""
-    layout: list[tuple] = []
-    for name, dtype in element.types.items():
-        if (count_type := element.list_count_types.get(name)) is not None:
-            size = np.frombuffer(data, count_type, 1, start + np.dtype(layout).itemsize)[0]
-            layout += [(f"{name} count", count_type), (name, dtype, (int(size),))]
-        else:
-            layout.append((name, dtype))
-    return np.dtype(layout)
-
-
-def _read_binary(element: Element, data: bytes, start: int) -> Block:
-    """Reads runs of records whose lists are equally long: one run, unless triangles and quads are mixed."""
-    runs, done, window = [], 0, element.count
-    while done < element.count and start < len(data):
-        dtype = _record_type(element, data, start)
-        run = np.frombuffer(
-            data, dtype, min(window, element.count - done, (len(data) - start) // dtype.itemsize), start
-        )
-        if not len(run):
-            break
-        for name in element.list_count_types:
-            run = run[: (run[f"{name} count"] != dtype[name].shape[0]).argmax() or None]
-        runs.append(run)
-        done, start, window = done + len(run), start + run.nbytes, 2 * len(run) + 16
-    check_complete(done, element.count, f"{element.name} rows")
-    scalars = [(name, dtype) for name, dtype in element.types.items() if name not in element.list_count_types]
-    records = np.empty(element.count, scalars)
-    if not runs:
-        return records, NO_POLYGONS, start
-    for name, _ in scalars:
-        records[name] = np.concatenate([run[name] for run in runs])
-    if not (corner_list := element.corner_list):
-        return records, NO_POLYGONS, start
-    corners, sizes = (
-        np.concatenate([run[name].ravel() for run in runs]) for name in (corner_list, f"{corner_list} count")
-    )
-    return records, (corners, sizes), start
+            case ["property", "list", _, _, _, *_]:
+                elements[-1].properties.append(Property(texts[4], dtype(words[3]), dtype(words[2]), words[3].span()))
+            case ["property", _, _, *_]:
+                elements[-1].properties.append(Property(" ".join(texts[2:]), dtype(words[1]), None, words[1].span()))
+    return [element for element in elements if element.properties]
 
 
 class PlyFile:
     def __init__(self, path: Path) -> None:
-        self._folder, self._data = path.parent, path.read_bytes()
-        if not (header := re.match(rb"(?:\xef\xbb\xbf)?\s*(ply\s.*?\n\s*end_header[ \t\r]*\n)", self._data, re.DOTALL)):
+        self._path, data = path, path.read_bytes()
+        if not (header := HEADER.match(data, endpos=MAX_HEADER_BYTES)):
             raise InputError("is not a PLY file, or is cut short: it has no complete PLY header")
-        self._header = header[1].decode(errors="surrogateescape").splitlines()
-        encoding = next(line.split()[1] for line in self._header if line.lstrip().startswith("format"))
-        self._is_ascii = encoding == "ascii"
-        elements = _parse_elements(self._header, ">" if encoding == "binary_big_endian" else "<")
-        counts = {element.name: element.count for element in elements}
-        if "vertex" not in counts:
+        self._header = header[0]
+        if not (encoding := re.search(rb"[\r\n]\s*format\s+(ascii|binary_(little|big)_endian)", self._header.lower())):
+            raise InputError("its header names no known format")
+        self._elements = elements = _parse_elements(self._header, ">" if encoding[2] == b"big" else "<")
+        if not (vertices := next((element for element in elements if element.name in ("vertex", "point")), None)):
             raise InputError("has no vertex element")
-        check_counts(counts["vertex"], counts.get("face", 0))
+        check_counts(vertices.count, sum(element.count for element in elements if element.name == "face"))
+        position = field_position(vertices.scalar_names)
+        if encoding[1] == b"ascii":
+            self._body: TextBody | BinaryBody = TextBody(data[header.end() :], elements, len(self._header.splitlines()))
+        else:
+            self._body = BinaryBody(memoryview(data)[header.end() :], elements)
 
-        self._body = start = header.end()
-        polygons, fields = NO_POLYGONS, {}
-        for element in elements:
-            records, lists, end = (_read_ascii if self._is_ascii else _read_binary)(element, self._data, start)
-            if element.name == "vertex":
-                self._element, self._vertices, self._span = element, records, (start, end)
-            elif element.name == "face" and element.count:
-                if not element.corner_list:
-                    raise InputError("its faces have no vertex_indices list")
-                polygons, fields = lists, record_fields(records)
-            start = end
-        mesh = polygon_mesh(record_points(self._vertices), *polygons)
-        self.shape = replace(mesh, fields=fields | record_fields(self._vertices))
+        companions = Companions()
+        self._textures = TextureLinks(self._header, TEXTURE, path.parent, companions)
+        mesh = polygon_mesh(self._read(vertices, position), *self._polygons())
+        self._vertices, self._position = vertices, position
+        self.shape = companions.attach(replace(mesh, fields=dict(self._fields())))
+
+    def _read(self, element: Element, columns: Columns) -> np.ndarray:
+        return np.stack([self._body.scalars(element, column) for column in columns], axis=-1, dtype=np.float64)
+
+    def _polygons(self) -> tuple[np.ndarray, np.ndarray]:
+        corners, sizes = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        for element in self._elements:
+            if element.name not in ("face", "tristrips") or not element.count:
+                continue
+            lists = {prop.name: at for at, prop in enumerate(element.properties) if prop.count_type is not None}
+            if not (name := next((name for name in CORNER_LISTS if name in lists), None)):
+                raise InputError("its faces have no vertex_indices list")
+            rows, counts = self._body.lists(element, lists[name])
+            if element.name == "tristrips":
+                check_counts(0, len(rows) // 2)
+                # Unsigned lists end a strip with their largest value.
+                rows = np.where(rows == np.iinfo(rows.dtype).max, -1, rows.astype(np.int64))
+                rows = strip_triangles(np.insert(rows, np.cumsum(counts), -1)).ravel()
+                counts = np.full(len(rows) // 3, 3)
+            corners.append(rows.astype(np.int64))
+            sizes.append(counts)
+        return np.concatenate(corners), np.concatenate(sizes)
+
+    def _fields(self) -> Iterator[tuple[str, np.ndarray]]:
+        """What the faces and vertices have besides geometry. A vertex's field hides a face's of the same name."""
+        for element in [*(element for element in self._elements if element.name == "face"), self._vertices]:
+            geometry = named_layout(element.scalar_names).columns
+            for column, name in enumerate(element.scalar_names):
+                if name and element.count and column not in geometry:
+                    yield name, self._body.scalars(element, column)
+
+    def _updates(self, motion: Motion) -> Iterator[Update]:
+        def read(element: Element, columns: Columns) -> np.ndarray:
+            is_known = element is self._vertices and columns == self._position
+            return self.shape.points if is_known else self._read(element, columns)
+
+        for element in self._elements:
+            layout = named_layout(element.scalar_names)
+            if element is not self._vertices and "x" not in element.scalar_names:
+                layout = layout._replace(position=())  # Only a vertex is sure to have a position.
+            for column, update in layout.updates(partial(read, element), motion):
+                yield element, column, update
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
-        if self._element.list_count_types:
-            raise InputError(f"{self.shape.name}: vertices with list properties cannot be rewritten")
-        moved, textures = move_records(self._vertices, motion), TextureCopier(destination)
-        header = [textures.relink(line, self._folder) for line in self._header]
-        types = self._element.types.copy()
-        for name in moving_fields(moved):
-            if types[name].kind != "f":
-                types[name], header[self._element.header_rows[name]] = np.dtype("f4"), f"property float {name}"
+        with naming(self._path):
+            updates = list(self._updates(motion))
+        properties = [element.properties[column] for element, column, _ in updates]
+        types = [type_for(prop.dtype, update) for prop, (_, _, update) in zip(properties, updates, strict=True)]
+        header = self._header
+        retyped = {prop.type_span: dtype for prop, dtype in zip(properties, types, strict=True) if dtype != prop.dtype}
+        for start, end in sorted(retyped, reverse=True):
+            header = header[:start] + TYPE_NAMES[retyped[start, end].str[1:]].encode() + header[end:]
         with destination.open("wb") as file:
-            file.write("\n".join([*header, ""]).encode(errors="surrogateescape"))
-            file.write(self._data[self._body : self._span[0]])
-            if self._is_ascii:
-                np.savetxt(file, moved, [text_format(dtype) for dtype in types.values()])
-            else:
-                file.write(moved.tobytes())
-            file.write(self._data[self._span[1] :])
+            file.write(self._textures.relinked(header, destination))
+            file.write(self._body.updated(updates, types))
 
 
 def write_ply(path: Path, vertex_fields: dict[str, np.ndarray], triangles: np.ndarray | None = None) -> None:

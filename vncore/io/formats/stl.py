@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.formats.lines import parse_vectors, read_lines, replace_vectors, write_lines
-from vncore.io.limits import check_complete, check_counts
-from vncore.io.shape import Motion, Shape
+from vncore.io.cells import Cells, read_text, write_text
+from vncore.io.limits import check_complete, check_counts, naming
+from vncore.io.shape import Motion, Shape, apply_update
 
 HEADER_BYTES = 84
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
-CORNER_COLUMNS, NORMAL_COLUMNS = (1, 2, 3), (2, 3, 4)
+VECTOR = np.arange(1, 4)
 
 
 def _join_corners(corners: np.ndarray) -> Shape:
@@ -23,36 +23,44 @@ def _join_corners(corners: np.ndarray) -> Shape:
 
 class AsciiStlFile:
     def __init__(self, path: Path) -> None:
-        self._lines = lines = read_lines(path)
-        keywords = [line.lstrip()[:6].lower() for line in lines]
-        if "endsol" not in keywords:
+        self._path, (data, self._encoding) = path, read_text(path)
+        self._cells = cells = Cells(data)
+        keywords = np.frombuffer(cells.prefixes(cells.firsts, len(b"vertex")).tobytes().lower(), "S6")
+        if not np.isin(keywords, [b"endsol", b"end"]).any():
             raise InputError("is not an STL file, or is cut short: it has no 'endsolid' line")
-        self._corner_rows = [row for row, keyword in enumerate(keywords) if keyword == "vertex"]
-        self._normal_rows = [row for row, keyword in enumerate(keywords) if keyword.startswith("facet")]
-        self._corners = parse_vectors(lines, self._corner_rows, CORNER_COLUMNS)
-        self.shape = _join_corners(self._corners)
+        self._corners = cells.at(np.flatnonzero(keywords == b"vertex"), VECTOR)
+        check_counts(0, len(self._corners) // 3)
+        self._facet_rows = np.flatnonzero((keywords == b"facet") & (cells.widths > len(VECTOR) + 1))
+        if len(self._corners) != 3 * np.count_nonzero(keywords == b"facet"):
+            raise InputError("has a facet that is not a triangle")
+        self._points = cells.numbers(self._corners)
+        self.shape = _join_corners(self._points)
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
-        lines = self._lines.copy()
-        normals = parse_vectors(lines, self._normal_rows, NORMAL_COLUMNS)
-        replace_vectors(lines, self._corner_rows, CORNER_COLUMNS, motion.move(self._corners))
-        replace_vectors(lines, self._normal_rows, NORMAL_COLUMNS, motion.turn(normals))
-        write_lines(destination, lines)
+        with naming(self._path):
+            normals = self._cells.at(self._facet_rows, VECTOR + 1)
+            turned = motion.direction_update(self._cells.numbers(normals))
+        data = self._cells.updated([(self._corners, motion.point_update(self._points)), (normals, turned)])
+        write_text(destination, data, self._encoding)
 
 
 class BinaryStlFile:
     def __init__(self, path: Path) -> None:
-        data = path.read_bytes()
-        self._header, count = data[:HEADER_BYTES], int.from_bytes(data[HEADER_BYTES - 4 : HEADER_BYTES], "little")
-        check_complete(max(len(data) - HEADER_BYTES, 0) // FACET.itemsize, count, "triangles")
-        check_counts(0, count)
-        self._facets = np.frombuffer(data, FACET, count, HEADER_BYTES)
-        self.shape = _join_corners(self._facets["corners"].reshape(-1, 3))
+        self._data = data = path.read_bytes()
+        found, rest = divmod(max(len(data) - HEADER_BYTES, 0), FACET.itemsize)
+        # Writers that cannot seek back leave the count at zero.
+        self._count = int.from_bytes(data[HEADER_BYTES - 4 : HEADER_BYTES], "little") or (0 if rest else found)
+        check_complete(found, self._count, "triangles")
+        check_counts(0, self._count)
+        facets = np.frombuffer(data[HEADER_BYTES:], FACET, self._count)
+        self.shape = _join_corners(facets["corners"].reshape(-1, 3))
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
-        facets = self._facets.copy()
-        facets["corners"], facets["normal"] = motion.move(facets["corners"]), motion.turn(facets["normal"])
-        destination.write_bytes(self._header + facets.tobytes())
+        data = bytearray(self._data)
+        facets = np.frombuffer(data, FACET, self._count, HEADER_BYTES)
+        apply_update(facets["corners"], motion.point_update(facets["corners"].astype(np.float64)))
+        apply_update(facets["normal"], motion.direction_update(facets["normal"].astype(np.float64)))
+        destination.write_bytes(data)
 
 
 def open_stl(path: Path) -> AsciiStlFile | BinaryStlFile:

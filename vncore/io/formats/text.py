@@ -1,38 +1,84 @@
-"""XYZ, PTS, TXT and CSV: one point per row."""
+"""XYZ, PTS, TXT, CSV and their kin: one point per row."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from vncore.io.columns import NORMAL_NAMES, named_columns, unit_columns
-from vncore.io.formats.lines import replace_vectors, write_lines
-from vncore.io.limits import check_complete
+from vncore.errors import InputError
+from vncore.io.cells import read_text, write_text
+from vncore.io.columns import (
+    ID_NAMES,
+    LABEL_NAMES,
+    ROW_NAMES,
+    Columns,
+    find_name,
+    given_names,
+    holds_no_geometry,
+    named_layout,
+)
+from vncore.io.coordinates import column_names, find_position, read_positions, speaks_of_coordinates
+from vncore.io.limits import check_complete, naming
 from vncore.io.shape import Motion, Shape
-from vncore.io.table import Table, as_number
+from vncore.io.table import Table
+from vncore.io.unnamed import guess_directions
 
 
 class TextFile:
-    def __init__(self, path: Path) -> None:
-        self._table = table = Table(path)
-        self._positions = table.coordinate_columns(table.skip_to_numbers())
-        header = table.header()
-        if path.suffix.lower() == ".pts" and len(header) == 1 and header[0].isdecimal():
-            check_complete(len(table.rows), int(header[0]), "points")
-        self.shape = Shape(table.numbers(self._positions))
+    def __init__(self, path: Path, columns: Sequence[str] | None = None) -> None:
+        self._path, (data, self._encoding) = path, read_text(path)
+        self._table = table = Table(data)
+        announced = self._take_counts() if path.suffix.lower() == ".pts" else 0
 
-    def _normal_columns(self) -> list[int] | None:
-        if named := named_columns(self._table.header(), NORMAL_NAMES):
-            return named
-        sample = self._table.sample()
-        width = min(map(len, sample))
-        values = np.array([[as_number(cell) for cell in cells[:width]] for cells in sample], np.float64)
-        return unit_columns(values, max(self._positions) + 1)
+        def is_header(cells: list[str]) -> bool:
+            return (
+                speaks_of_coordinates(cells) or sum(find_name(cells, [name]) is not None for name in columns or ()) > 2
+            )
+
+        numeric = table.skip_to_numbers(is_header)
+        self._names, self._given = column_names(table), set[int]()
+        if columns:
+            self._names, self._given = given_names(columns, self._names, table.width())
+        position = named_layout(self._names).position if columns else find_position(table, self._names, numeric)
+        self._layout = named_layout(self._names)._replace(position=position)
+        points = read_positions(table, position)
+        check_complete(len(points), announced, "points")
+        self.shape = Shape(points, fields=self._annotations())
+
+    def _take_counts(self) -> int:
+        """A PTS file may give the number of points ahead of each of its scans."""
+        table = self._table
+        lone = table.rows[table.cells.widths[table.rows] == 1]
+        if len(lone) == len(table.rows) or not all(table.cells.line(row).isdecimal() for row in lone):
+            return 0
+        table.rows = np.setdiff1d(table.rows, lone, assume_unique=True)
+        return sum(int(table.cells.line(row)) for row in lone)
+
+    def _annotations(self) -> dict[str, np.ndarray]:
+        """The columns that a label file may hold or refer to. The points do not depend on them."""
+        fields = {}
+        for wanted in (LABEL_NAMES, ID_NAMES + ROW_NAMES + ("name",)):
+            if (column := find_name(self._names, wanted)) is not None:
+                with suppress(InputError, UnicodeDecodeError):
+                    fields[self._names[column]] = self._table.names(column)
+        return fields
+
+    def _unnamed_directions(self) -> tuple[Columns, ...]:
+        names, position = dict(enumerate(self._names)), self._layout.position
+        free = set(range(self._table.width())) - self._layout.columns - self._given
+        free = {column for column in free if not holds_no_geometry(names.get(column, ""))}
+        if len(free) < 3:
+            return ()
+        may_ask = not self._layout.directions and not any(names.get(column) for column in free)
+        return guess_directions(self._table.sample([*position, *free]), position, free, may_ask)
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
-        table, lines = self._table, self._table.lines.copy()
-        columns, vectors = self._positions, motion.move(self.shape.points)
-        if normals := self._normal_columns():
-            columns, vectors = columns + normals, np.hstack([vectors, motion.turn(table.numbers(normals))])
-        decimal_mark = "," if any("," in cells[columns[0]] for cells in table.sample()) else "."
-        replace_vectors(lines, table.rows, columns, vectors, table.delimiter, decimal_mark)
-        write_lines(destination, lines)
+        table, layout = self._table, self._layout
+        with naming(self._path):
+            layout = layout._replace(directions=layout.directions + self._unnamed_directions())
+            updates = layout.updates(
+                lambda at: self.shape.points if at == layout.position else table.numbers(at), motion
+            )
+            data = table.cells.updated((table.cells.at(table.rows, [column]), update) for column, update in updates)
+        write_text(destination, data, self._encoding)
