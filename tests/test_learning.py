@@ -17,9 +17,12 @@ from choir.networks.segmenters import PartSegmenter
 from datamodules.module import ShapeDataModule
 from rist.losses import CanonicalLoss, ReconstructionLoss
 from rist.module import RistModule
+from rist.networks.descriptors import descriptors, local_moments
 from rist.networks.equivariant import Rist
+from rist.networks.matching import nearest_correspondence
 from rist.networks.oriented import OrientedRist
 from rist.networks.parts import Encoder, GlobalVectors, Transform
+from vncore.clouds import to_unit_spread
 from vncore.network import Network
 from vncore.protocols import Orientation
 from vncore.training.optimization import Optimization
@@ -30,6 +33,20 @@ SCORED_POINTS = 256
 class AsGiven(Network):
     def orient(self, points):
         return Orientation(torch.eye(3).expand(len(points), 1, 3, 3), torch.ones(len(points), 1))
+
+
+class LearnedPartAlone(OrientedRist):
+    """Matches by reconstruction only. The whole matcher also uses plain geometry, and does well with no training."""
+
+    def encode(self, points):
+        cloud = to_unit_spread(points)
+        local, shape = self.encoder(cloud, descriptors(local_moments(cloud, cloud)))
+        return {"cloud": cloud, "local": local, "shape": shape}
+
+    def correspond(self, source, target):
+        return nearest_correspondence(
+            self.reconstruct(target["local"], source["shape"][:, None])[:, 0], source["cloud"]
+        )
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +95,7 @@ def test_reconstruction_teaches_part_transfer_between_rotated_shapes(before_and_
 
 
 def test_the_canonical_loss_teaches_part_transfer(before_and_after):
-    # Local shape alone would match well with no training.
-    network = OrientedRist(AsGiven(), 32, 16, 8, 32, poses=1, descriptor_weight=0, voters=1, smoothing=1)
+    network = LearnedPartAlone(AsGiven(), 32, 16, 8, 32)
     options = {"batch_size": 6, "num_points": 96, "rotate_test": False}
     loss = CanonicalLoss()
     before, after = before_and_after(RistModule, network, loss, TransferScorer(48), "iou", 60, 0.01, **options)
