@@ -6,12 +6,15 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import torch
 
 from benchmarks import evaluation, operators, pipeline, training, usage
+from benchmarks.first_gpu import first_gpu, stages
 from benchmarks.following import follow
-from benchmarks.measure import SIZES, Measurement, Row, Setting, Skipped, bandwidth
+from benchmarks.measure import SIZES, Measurement, Row, Setting, Skipped, bandwidth, cpu_time
+from rist.networks.loading import load_matcher
 from vncore.training.acceleration import keep_freed_memory
 
 CASES: dict[str, Callable[[Setting], Row]] = {
@@ -24,6 +27,8 @@ CASES: dict[str, Callable[[Setting], Row]] = {
     "choir-step": training.choir_step,
     "segmenter-step": training.segmenter_step,
     "rist-test": evaluation.rist_test,
+    "small-rist-test": partial(evaluation.pairs_test, build=training.small_rist),
+    "shipped-rist-test": partial(evaluation.pairs_test, build=load_matcher),
     "choir-test": evaluation.choir_test,
     "loading": pipeline.loading,
     "rist-fit": partial(pipeline.fit, program="rist"),
@@ -41,13 +46,30 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m benchmarks", description="Time our code beside the literal formulation."
     )
-    parser.add_argument("--cases", nargs="+", choices=names, default=names, metavar="CASE", help=", ".join(names))
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES, help="large is ten times usual")
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument(
+        "--cases",
+        nargs="+",
+        choices=names,
+        default=list(CASES),
+        metavar="CASE",
+        help=f"{', '.join(CASES)}; and only on request, follow",
+    )
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, help="large is ten times usual")
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="the GPU if there is one")
     parser.add_argument("--clouds", type=int, help="clouds in a batch or a test set, in place of each case's own")
     parser.add_argument("--steps", type=int, default=60, help="compared steps of the case `follow`")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with OMP_NUM_THREADS=1")
+    parser.add_argument(
+        "--first-gpu",
+        nargs="?",
+        type=Path,
+        const=Path("first-gpu.md"),
+        metavar="REPORT",
+        help="check the kernels, time the main cases and check TF32, in 8 minutes; `--device cpu` rehearses it",
+    )
     options = parser.parse_args(arguments)
+    options.device = options.device or ("cuda" if options.first_gpu or torch.cuda.is_available() else "cpu")
+    options.sizes = options.sizes or (["usual"] if options.first_gpu else SIZES)
     if options.device == "cuda" and not torch.cuda.is_available():
         parser.error("torch finds no GPU")
     if options.steps < 4 or (options.clouds is not None and options.clouds < 2):
@@ -73,8 +95,12 @@ def table_line(name: str, row: Row, bytes_per_second: float) -> str:
 
 def main(arguments: list[str] | None = None) -> int:
     options = parse(arguments)
+    if options.first_gpu:
+        shared = ["--device", options.device, "--steps", str(options.steps), "--sizes", *options.sizes]
+        shared += ["--clouds", str(options.clouds)] if options.clouds else []
+        return 0 if first_gpu(stages(shared), options.first_gpu, options.device == "cuda") else 1
     keep_freed_memory()
-    device, clock = torch.device(options.device), time.process_time if options.cpu_time else time.perf_counter
+    device, clock = torch.device(options.device), cpu_time if options.cpu_time else time.perf_counter
     bytes_per_second = bandwidth(Setting(device, clock=clock))
     hardware = torch.cuda.get_device_name() if device.type == "cuda" else f"CPU threads: {torch.get_num_threads()}"
     print(f"{hardware}; torch {torch.__version__}; a large copy moves {bytes_per_second / 1e9:.0f} GB/s.")

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 import re
 import time
@@ -34,6 +35,12 @@ class Row(NamedTuple):
 
 class Skipped(Exception):
     """The case cannot run here. The message says why."""
+
+
+def cpu_time() -> float:
+    """Of this process, and of the commands that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def memory_status(field: str, process: int | str = "self") -> int | None:
@@ -75,16 +82,16 @@ class Setting:
         work()
         return self.now() - start
 
-    def measure(self, work: Callable[[], object]) -> Measurement:
-        """The best of several runs, and how far memory rose. Long work of the large size runs only once on a CPU."""
+    def measure(self, work: Callable[[], object], warm: bool = False) -> Measurement:
+        """The best of several runs, and how far memory rose. On a CPU, long work runs once unless it must be `warm`."""
         if self.on_gpu:
             work()  # compiles
         before = self._reset_peak()
         times = [self.seconds(work)]
         peak = torch.cuda.max_memory_allocated(self.device) if self.on_gpu else memory_status("VmHWM")
         # The first runs also fault in their memory.
-        once = self.size == "large" and not self.on_gpu and times[0] > _LONG_SECONDS
-        while not once and (len(times) < 2 + (sum(times) < 4 * _LONG_SECONDS) or sum(times) < _ENOUGH_SECONDS):
+        once = not warm and not self.on_gpu and times[0] > _LONG_SECONDS
+        while not once and (len(times) < 2 + (sum(times) < 2 * _LONG_SECONDS) or sum(times) < _ENOUGH_SECONDS):
             times.append(self.seconds(work))
         return Measurement(min(times), None if peak is None or before is None else max(peak - before, 0))
 
@@ -93,7 +100,7 @@ class Setting:
         if self.size == "large" and not self.on_gpu:
             return None
         try:
-            seconds, peak = self.measure(work)
+            seconds, peak = self.measure(work, warm=True)
         except torch.OutOfMemoryError:
             return None
         return Measurement(seconds * repeats, peak)

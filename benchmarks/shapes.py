@@ -26,6 +26,7 @@ def airplanes(count: int, points: int, device: torch.device, split: str = "train
         "rotation": rotation,
         "parts": torch.tensor(np.array([shape.parts for shape in shapes]), dtype=torch.long),
         "category": torch.zeros(count, dtype=torch.long),
+        "index": torch.arange(count),
         "shape_seed": torch.arange(count),
     }
     return {name: values.to(device) for name, values in tensors.items()}

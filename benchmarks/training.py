@@ -20,6 +20,7 @@ from rist.networks.parts import Encoder
 from tests.literal import choir as literal_choir
 from tests.literal import rist as literal_rist
 from vncore.batches import Batch
+from vncore.cli.configs import find_config, read_config_chain
 from vncore.training.acceleration import fused
 from vncore.training.optimization import Optimization
 
@@ -28,6 +29,11 @@ Terms = Callable[[Any, Batch], dict[str, Tensor]]
 
 def authors_rist() -> Rist:
     return Rist(channels=256, descriptor_channels=42, hidden=1536, encoder=Encoder(neighbors=30, pyramid=False))
+
+
+def small_rist() -> Rist:
+    """The network of `rist_airplane_cpu`, untrained."""
+    return Rist.from_spec(read_config_chain(find_config("rist_airplane_cpu"))[-1]["model"]["network"])
 
 
 class Stepper:
@@ -56,7 +62,10 @@ def _step(setting: Setting, network: nn.Module, loss: Terms, literal: Terms, bat
         return functools.partial(Stepper(network, terms, setting.device, fast, 1e-9), batch)
 
     torch.compiler.reset()
-    ours, baseline = setting.measure(step(loss, True)), setting.measure_literal(step(literal, False))
+    ours, baseline = (
+        setting.measure(step(loss, True), warm=setting.size != "large"),
+        setting.measure_literal(step(literal, False)),
+    )
     floor = None
     if setting.size != "large":
         # What is kept is written and read. A weight's gradient is written, and AdamW reads four and writes three.

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks import measure, usage
+from benchmarks import first_gpu, measure, usage
 
 
 @pytest.fixture(autouse=True)
@@ -10,7 +10,9 @@ def quick(monkeypatch):
     monkeypatch.setattr(command, "keep_freed_memory", lambda: None)
     monkeypatch.setattr(command, "bandwidth", lambda setting: 1e10)
     monkeypatch.setattr(measure.Setting, "points", lambda self, usual=0: 48)
-    monkeypatch.setattr(measure.Setting, "measure", lambda self, work: measure.Measurement(self.seconds(work), 0))
+    monkeypatch.setattr(
+        measure.Setting, "measure", lambda self, work, warm=False: measure.Measurement(self.seconds(work), 0)
+    )
 
 
 def table_rows(capsys, *cases):
@@ -28,3 +30,27 @@ def test_cases_print_our_time_beside_the_literal_one(capsys):
 def test_a_missing_shipped_model_skips_its_case(capsys, monkeypatch):
     monkeypatch.setattr(usage, "shipped_models", lambda program: {})
     assert "skipped" in table_rows(capsys, "match-api")[0][1]
+
+
+def test_the_first_gpu_report_outlives_a_crash_and_a_hang(tmp_path):
+    plan = [
+        first_gpu.Stage("hangs", ["-c", "import time; time.sleep(600)"], 0.2),
+        first_gpu.Stage("crashes", ["-c", "raise SystemExit('no such kernel')"], 60),
+        first_gpu.Stage("works", ["-c", "print('36 ms')"], 60),
+    ]
+    assert not first_gpu.first_gpu(plan, tmp_path / "report.md", on_gpu=False)
+    report = (tmp_path / "report.md").read_text()
+    for line in "hangs: OUT OF TIME", "crashes: FAILED", "no such kernel", "works: passed", "\n36 ms\n":
+        assert line in report
+
+
+def test_the_first_gpu_run_fits_in_8_minutes_and_names_real_cases():
+    checks, *cases = plan = first_gpu.stages([])
+    assert sum(stage.seconds for stage in plan) < 8 * 60
+    assert (first_gpu.ROOT / checks.arguments[-1]).is_file()
+    assert [command.parse(stage.arguments[2:]).cases for stage in cases] == [
+        ["rist-step"],
+        ["rist-test"],
+        ["choir-step"],
+        ["follow"],
+    ]
