@@ -11,6 +11,7 @@ from rist.networks.registration import best_axis_fit, paired_descriptors
 from vncore.batches import Batch
 from vncore.distances import chamfer_distance, earth_movers_distance
 from vncore.errors import InputError
+from vncore.precision import full_precision
 from vncore.training.loss import Loss
 
 _FREE_DEFORMATION = 0.25
@@ -20,6 +21,11 @@ _FREE_DEFORMATION = 0.25
 def own_and_partners(partners: Tensor) -> Tensor:
     """`(B, 1 + P)`: each cloud itself, then its partners."""
     return torch.cat([torch.arange(len(partners), device=partners.device)[:, None], partners], dim=1)
+
+
+@full_precision
+def _stored_turns(rotations: Tensor, partners: Tensor) -> Tensor:
+    return rotations.mT[:, None] @ rotations[partners]
 
 
 class ReconstructionLoss(Loss):
@@ -34,6 +40,7 @@ class ReconstructionLoss(Loss):
         guide: Weight of a pull on cross-reconstructions that stray far from the pair's best rigid fit. The Chamfer
             distance alone cannot turn a reconstruction that has settled backwards or upside down.
         descriptor_weight: How much local shape counts when the cross Chamfer distance chooses nearest points.
+        aligned: The stored shapes share one pose, as after `alignment.enabled`, which then stands in for the rigid fit.
     """
 
     def __init__(
@@ -45,12 +52,13 @@ class ReconstructionLoss(Loss):
         squared_chamfer: bool = False,
         guide: float = 0.0,
         descriptor_weight: float = 0.0,
+        aligned: bool = False,
     ) -> None:
         weights = mse, emd, self_chamfer, cross_chamfer, guide
         if min(weights) < 0 or not any(weights):
             raise InputError("the loss's weights must not be negative, and one must be above 0")
         self.mse, self.emd, self.self_chamfer, self.cross_chamfer, self.guide = weights
-        self.squared, self.descriptor_weight = squared_chamfer, descriptor_weight
+        self.squared, self.descriptor_weight, self.aligned = squared_chamfer, descriptor_weight, aligned
 
     def accepts(self, network: Any) -> bool:
         return isinstance(network, RistNetwork) and not isinstance(network, OrientedRist)
@@ -68,7 +76,7 @@ class ReconstructionLoss(Loss):
             terms["emd"] = self.emd * earth_movers_distance(own, points).mean()
         if self.self_chamfer:
             terms["self_chamfer"] = self.self_chamfer * chamfer_distance(own, points, self.squared).mean()
-        turns = best_axis_fit(points, partners) if self.guide or self.descriptor_weight else None
+        turns = self._turns(batch) if self.guide or self.descriptor_weight else None
         if self.cross_chamfer:
             terms["cross_chamfer"] = self.cross_chamfer * self._to_partners(crossed, points, partners, turns)
         if turns is not None and self.guide:
@@ -76,6 +84,12 @@ class ReconstructionLoss(Loss):
             strays = (crossed - rigid).norm(dim=-1)
             terms["guide"] = self.guide * (strays - _FREE_DEFORMATION).relu().mean()
         return terms
+
+    def _turns(self, batch: Batch) -> Tensor:
+        """`(B, P, 3, 3)`: `points @ turn` lies as the partner does."""
+        if self.aligned:
+            return _stored_turns(batch["rotation"], batch["partners"])
+        return best_axis_fit(batch["points"], batch["partners"])
 
     def _to_partners(self, crossed: Tensor, points: Tensor, partners: Tensor, turns: Tensor | None) -> Tensor:
         """The mean Chamfer distance between the cross-reconstructions `(B P, N, 3)` and their partners."""
