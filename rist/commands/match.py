@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from vncore.cli.job_options import FORMATS_HELP, add_batch_options
+from vncore.cli.job_options import FORMATS_HELP, add_job_options, add_model_options
 
 
 def main(argv: list[str]) -> int:
@@ -14,7 +14,8 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("source", type=Path, metavar="SOURCE", help="the shape to match to")
     parser.add_argument("targets", nargs="+", type=Path, metavar="TARGET", help="shapes, or folders of them")
-    add_batch_options(parser)
+    add_job_options(parser)
+    add_model_options(parser)
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a number or name per source point or face")
     parser.add_argument(
         "--vote",

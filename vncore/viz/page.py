@@ -1,55 +1,73 @@
-"""The report as one HTML file that needs no network."""
+"""The review page: one HTML file that needs no network."""
 
-import json
+from collections.abc import Iterable, Sequence
+from functools import cache
 from html import escape
 from pathlib import Path
 from string import Template
 
-import numpy as np
+from vncore.viz import camera
+from vncore.viz.colors import ARROWS, CONFIDENCE_STOPS
+from vncore.viz.content import (
+    CONFIDENCE,
+    MAX_NAMED_KEYPOINTS,
+    POSITION_STEPS,
+    DrawingTexts,
+    Report,
+    Row,
+    in_review_order,
+    script_json,
+)
 
-from vncore.viz.content import MAX_NAMED_KEYPOINTS, PITCH, YAW, Card, Report, printable
-
-MAX_LEGEND_ENTRIES = 100
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+ASSETS = Path(__file__).with_name("assets")
+SCRIPTS = ("drawing.js", "camera.js", "choices.js", "review.js")
+DRAWING_BYTES = 20_000_000
+"""The least sure results are drawn until the page holds this much: over 1,000 poses, or 600 labelled shapes."""
 
 
-def _thousandths(points: np.ndarray) -> list[int]:
-    return (points * 1000).round().astype(int).ravel().tolist()
+def write_page(path: Path, report: Report, rows: Sequence[Row], drawing_texts: DrawingTexts) -> None:
+    """Names reach the page as JSON only, and its scripts set them as text."""
+    rows, drawings, size = in_review_order(rows), {}, 0
+    for number, row in enumerate(rows):
+        if row.digest and size < DRAWING_BYTES:
+            drawings[number] = drawing_texts(row.name)
+            size += len(drawings[number])
+    data = {
+        "notes": list(report.notes),
+        "up": report.up,
+        "frame": report.frame.tolist(),
+        "legend": [[name, color.tolist()] for name, color in report.legend.items()],
+        "sources": list(report.sources),
+        "rows": [row._asdict() for row in rows],
+        "style": {
+            "yaw": camera.YAW,
+            "pitch": camera.PITCH,
+            "fill": camera.FILL,
+            "farShade": camera.FAR_SHADE,
+            "arrows": ARROWS,
+            "confidenceCaption": CONFIDENCE,
+            "confidenceStops": CONFIDENCE_STOPS,
+            "positionSteps": POSITION_STEPS,
+            "maxNamedKeypoints": MAX_NAMED_KEYPOINTS,
+        },
+    }
+    with path.open("w", encoding="utf-8") as file:
+        head, tail = _template().split("<!-- data -->")
+        file.write(Template(head).substitute(title=escape(report.title)))
+        file.writelines(_elements("data", [("", script_json(data))]))
+        file.writelines(_elements("source-", enumerate(report.source_texts)))
+        file.writelines(_elements("drawing-", drawings.items()))
+        file.write(tail)
 
 
-def _card(card: Card) -> str:
-    figures = "".join(
-        f'<figure><figcaption>{_text(view.caption)}</figcaption><canvas role="img" '
-        f'aria-label="{_text(card.title)}: {_text(view.caption)}"></canvas></figure>'
-        for view in card.views
+def _elements(prefix: str, texts: Iterable[tuple[object, str]]) -> Iterable[str]:
+    """One element for each, so that the browser parses a drawing only when it comes into view."""
+    return (f'<script type="application/json" id="{prefix}{key}">{text}</script>\n' for key, text in texts)
+
+
+@cache
+def _template() -> str:
+    page, style, *scripts = (
+        (ASSETS / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", *SCRIPTS)
     )
-    title = _text(card.title)
-    return f'<section><h2 title="{title}">{title}</h2><p>{_text(card.subtitle)}</p>{figures}</section>'
-
-
-def write_page(path: Path, report: Report) -> None:
-    views = [
-        {
-            "points": _thousandths(view.points),
-            "colors": view.colors.tobytes().hex(),
-            "keypoints": _thousandths(view.keypoints),
-        }
-        for card in report.cards
-        for view in card.views
-    ]
-    names = report.keypoint_names if len(report.keypoint_names) <= MAX_NAMED_KEYPOINTS else []
-    data = json.dumps({"yaw": YAW, "pitch": PITCH, "views": views, "keypointNames": names}, separators=(",", ":"))
-    legend = list(report.legend.items())[:MAX_LEGEND_ENTRIES]
-    page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).substitute(
-        title=_text(report.title),
-        notes="".join(f"<p>{_text(note)}</p>" for note in report.notes),
-        legend="".join(
-            f'<li><i style="background:#{rgb.tobytes().hex()}"></i>{_text(name)}</li>' for name, rgb in legend
-        ),
-        cards="\n".join(map(_card, report.cards)),
-        data=data.replace("<", "\\u003c"),  # A name must not be able to close the script element.
-    )
-    path.write_text(page, encoding="utf-8")
+    return page.replace("/* style */", style).replace("/* scripts */", "\n".join(scripts))

@@ -1,63 +1,113 @@
-"""The report as a PNG."""
+"""The first shapes of a report as a PNG: one column for each, and one row for each way to see it."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
-from scipy.spatial.transform import Rotation
+from PIL import Image, ImageDraw
 
-from vncore.viz.content import MAX_NAMED_KEYPOINTS, PITCH, YAW, Report, View, printable
+from vncore.viz.camera import FILL, seen, shaded
+from vncore.viz.colors import ARROWS
+from vncore.viz.content import MAX_NAMED_KEYPOINTS, Drawing, DrawingTexts, Report, Row, in_review_order
+from vncore.viz.lettering import draw_text, name_or
 
-COLUMNS, MAX_CARDS = 6, 12
-CELL, HEADING, LEGEND_ROW, LEGEND_COLUMN, MAX_LEGEND_ROWS = 640, 100, 50, 320, 4
+SHAPES_ACROSS, MAX_SHAPES, MAX_LEGEND_ROWS = 6, 12, 4
+CELL, HEADING, MARGIN, LEGEND_ROW, LEGEND_COLUMN = 640, 100, 20, 50, 320
+DOT, MARK, SWATCH, ARROW_WIDTH, LARGE_TEXT, SMALL_TEXT = 5.5, 9, 13, 5, 28, 22
 """In pixels of the drawing, which is halved at the end to smooth its edges."""
+ARROW_SPAN = (0.6, 1.0)
 INK, FAINT_INK = (30, 30, 30), (110, 110, 110)
 
 
-def write_picture(path: Path, report: Report) -> None:
-    cards = report.cards[:MAX_CARDS]
-    width = CELL * min(len(cards), COLUMNS)
-    card_height = HEADING + CELL * max(len(card.views) for card in cards)
-    legend_top = card_height * -(-len(cards) // COLUMNS)
-    legend_columns = width // LEGEND_COLUMN
-    legend = list(report.legend.items())[: legend_columns * MAX_LEGEND_ROWS]
-    image = Image.new("RGB", (width, legend_top + LEGEND_ROW * -(-len(legend) // legend_columns) + 20), "white")
+class _Column(NamedTuple):
+    title: str
+    subtitle: str
+    drawing: Drawing
+
+
+def write_picture(path: Path, report: Report, rows: Sequence[Row], drawing_texts: DrawingTexts) -> None:
+    """A name that the font cannot draw gives way to its number in the page's lists."""
+    columns = _columns(report, rows, drawing_texts)
+    width = CELL * max(1, min(len(columns), SHAPES_ACROSS))
+    column_height = HEADING + CELL * (1 + max((len(column.drawing.colors) for column in columns), default=-1))
+    legend_top = column_height * max(1, math.ceil(len(columns) / SHAPES_ACROSS))
+    legend_across = width // LEGEND_COLUMN
+    legend = list(report.legend.items())[: legend_across * MAX_LEGEND_ROWS]
+    height = legend_top + LEGEND_ROW * math.ceil(len(legend) / legend_across) + MARGIN
+    image = Image.new("RGB", (width, height), "white")
     draw = ImageDraw.Draw(image)
-    for number, card in enumerate(cards):
-        left, top = CELL * (number % COLUMNS), card_height * (number // COLUMNS)
-        _draw_text(draw, left + 20, top + 20, card.title, 30, INK)
-        _draw_text(draw, left + 20, top + 58, card.subtitle, 24, FAINT_INK)
-        for row, view in enumerate(card.views):
-            _draw_view(draw, left, top + HEADING + CELL * row, view, report.keypoint_names)
+    if not columns:
+        draw_text(draw, (MARGIN, MARGIN), "No results to draw", LARGE_TEXT, INK, CELL)
+    for number, column in enumerate(columns):
+        row, place = divmod(number, SHAPES_ACROSS)
+        _draw_column(draw, CELL * place, column_height * row, column, report)
     for number, (name, color) in enumerate(legend):
-        left, top = LEGEND_COLUMN * (number % legend_columns), legend_top + LEGEND_ROW * (number // legend_columns)
-        draw.ellipse((left + 20, top + 10, left + 46, top + 36), tuple(color.tolist()))
-        _draw_text(draw, left + 58, top + 7, name, 26, INK, LEGEND_COLUMN - 70)
-    image.reduce(2).save(path, compress_level=3)
+        row, place = divmod(number, legend_across)
+        left, top = LEGEND_COLUMN * place + MARGIN, legend_top + LEGEND_ROW * row
+        _draw_disc(draw, left + SWATCH, top + SWATCH, SWATCH, tuple(color.tolist()))
+        text = name_or(name, f"label {number + 1} in the page")
+        draw_text(draw, (left + 3 * SWATCH, top), text, SMALL_TEXT, INK, LEGEND_COLUMN - 3 * SWATCH - MARGIN)
+    image.reduce(2).save(path, "PNG", compress_level=1)
 
 
-def _draw_text(
-    draw: ImageDraw.ImageDraw, left: float, top: float, text: str, size: int, color: tuple, width: int = CELL - 40
-) -> None:
-    font, text = ImageFont.load_default(size), printable(text[-120:])
-    while draw.textlength(text, font) > width:
-        text = "..." + text[4:]
-    draw.text((left, top), text, color, font, stroke_width=2, stroke_fill="white")
+def _columns(report: Report, rows: Sequence[Row], drawing_texts: DrawingTexts) -> list[_Column]:
+    drawn = [(number, row) for number, row in enumerate(in_review_order(rows), 1) if row.digest][:MAX_SHAPES]
+    columns = []
+    if drawn and report.sources:
+        name = next(iter([*drawn[0][1].sources, *report.sources]))
+        columns.append(_Column(name_or(name, "the source in the page"), "source", report.sources[name]))
+    for number, row in drawn[: MAX_SHAPES - len(columns)]:
+        title = f"{number}. {name_or(row.name, 'see this number in the page')}"
+        subtitle = f"{row.state}, confidence {row.confidence:.2f}"
+        columns.append(_Column(title, subtitle, Drawing.from_text(drawing_texts(row.name))))
+    return columns
 
 
-def _draw_view(draw: ImageDraw.ImageDraw, left: int, top: int, view: View, keypoint_names: list[str]) -> None:
-    camera = Rotation.from_euler("yx", [YAW, PITCH]).as_matrix()
+def _draw_column(draw: ImageDraw.ImageDraw, left: int, top: int, column: _Column, report: Report) -> None:
+    drawing, text_width = column.drawing, CELL - 2 * MARGIN
+    draw_text(draw, (left + MARGIN, top + MARGIN), column.title, LARGE_TEXT, INK, text_width)
+    draw_text(draw, (left + MARGIN, top + 3 * MARGIN), column.subtitle, SMALL_TEXT, FAINT_INK, text_width)
+    as_given, posed = report.frame.T, report.frame.T @ drawing.rotations[0]
+    views = [("as given", as_given, next(iter(drawing.colors.values())))]
+    views += [(caption, posed, colors) for caption, colors in drawing.colors.items()]
+    for number, (caption, rotation, colors) in enumerate(views):
+        view_top = top + HEADING + CELL * number
+        center = np.array([left + CELL / 2, view_top + CELL / 2])
+        _draw_cloud(draw, center, drawing.points @ rotation.T, colors)
+        _draw_keypoints(draw, center, drawing.keypoints.points @ rotation.T, drawing.keypoints.names)
+        if report.up:
+            _draw_arrows(draw, center, posed @ rotation.T)
+        draw_text(draw, (left + MARGIN, view_top), caption, SMALL_TEXT, FAINT_INK, text_width)
 
-    def project(points: np.ndarray) -> np.ndarray:
-        return points @ camera.T * [0.47 * CELL, -0.47 * CELL, 1] + [left + CELL / 2, top + CELL / 2, 0]
 
-    projected = project(view.points)
-    order = np.argsort(projected[:, 2])
-    shaded = (view.colors * (0.88 + 0.12 * projected[:, 2:])).astype(int)
-    for (x, y, _), color in zip(projected[order].tolist(), shaded[order].tolist(), strict=True):
-        draw.ellipse((x - 5.5, y - 5.5, x + 5.5, y + 5.5), tuple(color))
-    for (x, y, _), name in zip(project(view.keypoints).tolist(), keypoint_names, strict=False):
-        draw.ellipse((x - 9, y - 9, x + 9, y + 9), INK, "white", 3)
-        if len(keypoint_names) <= MAX_NAMED_KEYPOINTS:
-            _draw_text(draw, x + 12, y - 26, name, 22, INK, 200)
-    _draw_text(draw, left + 20, top + 4, view.caption, 22, FAINT_INK)
+def _pixels(center: np.ndarray, seen_points: np.ndarray) -> list[list[float]]:
+    return (center + seen_points[:, :2] * [FILL * CELL, -FILL * CELL]).tolist()
+
+
+def _draw_disc(draw: ImageDraw.ImageDraw, x: float, y: float, radius: float, color: tuple | str) -> None:
+    draw.ellipse((x - radius, y - radius, x + radius, y + radius), color)
+
+
+def _draw_cloud(draw: ImageDraw.ImageDraw, center: np.ndarray, points: np.ndarray, colors: np.ndarray) -> None:
+    points = seen(points)
+    order = np.argsort(points[:, 2], kind="stable")
+    for (x, y), color in zip(_pixels(center, points[order]), shaded(colors, points[:, 2])[order].tolist(), strict=True):
+        _draw_disc(draw, x, y, DOT, tuple(color))
+
+
+def _draw_keypoints(draw: ImageDraw.ImageDraw, center: np.ndarray, points: np.ndarray, names: Sequence[str]) -> None:
+    for number, ((x, y), name) in enumerate(zip(_pixels(center, seen(points)), names, strict=True), 1):
+        _draw_disc(draw, x, y, MARK, "white")
+        _draw_disc(draw, x, y, DOT, INK)
+        if len(names) <= MAX_NAMED_KEYPOINTS:
+            draw_text(draw, (x + MARK, y - SMALL_TEXT), name_or(name, f"no. {number}"), SMALL_TEXT, INK, CELL // 3)
+
+
+def _draw_arrows(draw: ImageDraw.ImageDraw, center: np.ndarray, directions: np.ndarray) -> None:
+    for (name, color), direction in zip(ARROWS.items(), directions, strict=False):
+        start, tip = _pixels(center, seen(np.outer(ARROW_SPAN, direction)))
+        draw.line([*start, *tip], color, ARROW_WIDTH)
+        _draw_disc(draw, tip[0], tip[1], MARK, color)
+        draw_text(draw, (tip[0] - 2 * MARK, tip[1] + MARK), name, SMALL_TEXT, color, CELL)

@@ -13,6 +13,7 @@ from vncore.io import read_shape
 from vncore.io.formats.arrays import ArrayFile
 
 POINTS = chair_cloud(200)[0]
+REPORTS = {"rotations.json", "report.html", "report.png", ".rist-choir"}
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +67,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
     assert orient("cut.ply", "absent.obj", "a", "-o", "out") == 1
     errors = capsys.readouterr().err.splitlines()
     assert len(errors) == 2 and "cut.ply" in errors[0] and "absent.obj: no such file" in errors[1]
-    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", "rotations.json", "report.html", "report.png"}
+    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", *REPORTS}
     assert [entry["input"] for entry in summary()["failed"]] == ["cut.ply", "absent.obj"]
 
 
@@ -76,7 +77,7 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
         (["a/scan.npy", "-o", "a", "--overwrite"], "is an input"),
         (["a", "-o", "link", "--overwrite"], "is an input"),
         (["b", "-o", "out"], "pass --overwrite"),
-        (["b", "-o", "a"], "pass --overwrite"),
+        (["b", "-o", "a", "--overwrite"], "is never overwritten"),
         (["a", "-o", "b/scan.npy"], "takes a folder"),
         (["a", "-o", "b/scan.npy/out"], "cannot write"),
         (["empty", "-o", "new"], "holds no shape files"),
@@ -102,5 +103,5 @@ def test_an_interrupt_leaves_whole_files_and_their_record(monkeypatch):
     monkeypatch.setattr(ArrayFile, "write_moved", interrupted)
     with pytest.raises(KeyboardInterrupt):
         orient_command.main(["a", "b", "-o", "out"])
-    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", "rotations.json", "report.html", "report.png"}
+    assert {path.name for path in Path("out").iterdir()} == {"scan.npy", *REPORTS}
     assert len(summary()["shapes"]) == 1
