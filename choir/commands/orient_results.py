@@ -74,7 +74,7 @@ class PoseWriter:
         drawing = Drawing(cloud, pose.rotations, {"upright": position_colors(upright, upright)}, pose.probabilities)
         caption = "; ".join(filter(None, [pose.kind, "the file is left as given" if is_kept else None]))
         card = Card(drawing, pose.confidence, is_doubtful, caption)
-        return Result(values, card, getattr(file.shape, "warnings", ()), getattr(file, "companions", ()))
+        return Result(values, card, file.shape.warnings, file.shape.companions)
 
 
 def _with_first(pose: Pose, rotation: np.ndarray) -> Pose:

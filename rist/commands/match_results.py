@@ -106,7 +106,9 @@ class MatchResults:
         drawing = self._drawing(target, indices, result.labels if result else None, keypoints)
         drawing = drawing._replace(colors={**drawing.colors, CONFIDENCE: confidence_colors(confidence)})
         mean = float(confidence.mean())
-        return Result({"mean_confidence": mean}, Card(drawing, mean, mean < DOUBTFUL_BELOW))
+        return Result(
+            {"mean_confidence": mean}, Card(drawing, mean, mean < DOUBTFUL_BELOW), shape.warnings, shape.companions
+        )
 
     def _write_labels(self, stem: Path, result: Vote, target: EncodedShape) -> None:
         shape = target.prepared.shape
