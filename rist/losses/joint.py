@@ -8,6 +8,7 @@ import choir.losses  # noqa: F401  (lets a config name the orienter's loss)
 from vncore.batches import Batch
 from vncore.errors import InputError, require_positive
 from vncore.network import Frozen
+from vncore.precision import uncompiled
 from vncore.training.loss import Loss
 
 
@@ -38,6 +39,7 @@ class JointLoss(Loss):
     def __call__(self, network: Any, batch: Batch) -> dict[str, Tensor]:
         return self.orienter(network.orienter.network, batch) | self.matcher(network, self._first_clouds(batch))
 
+    @uncompiled
     def _first_clouds(self, batch: Batch) -> Batch:
         count = self.matcher_clouds
         first = {
