@@ -3,12 +3,16 @@ extends: rist_oriented
 model:
   network:
     init_args:
-      orienter: {class_path: ScoredChoir}
+      orienter: {class_path: ScoredChoir, init_args: {width: 48}}
   loss:
     class_path: JointLoss
-    init_args: {orienter: ScoredLoss, matcher: CanonicalLoss}
+    init_args: {orienter: ScoredLoss, matcher: CanonicalLoss, matcher_clouds: 8}
+  optimization: {algorithm: muon, learning_rate: 0.01, weight_decay: 0.02}
 alignment: {enabled: true}
 monitor: val/loss
 data:
   batch_size: 32
-  steps_per_epoch: 250
+  steps_per_epoch: 200
+  val_shapes: 64
+transfer:
+  val_pairs: 64
