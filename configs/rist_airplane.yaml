@@ -1,18 +1,8 @@
-# RIST on real airplanes, for one GPU: the recipe of rist_airplane_cpu, with a wider network, more points and more steps.
-extends: rist_airplane_cpu
-model:
-  network:
-    init_args:
-      encoder: {edge_channels: [16, 16, 32], neighbors: 12, support_points: 512}
-      channels: 64
-      descriptor_channels: 32
-      hidden: 256
+# Real airplanes, with no labels, no shipped weights and no use of their stored alignment: each is first given a
+# random pose. The networks are those of `rist fit-pair`. The paper's own setting is paper/rist.
+extends: rist_pair
 data:
-  batch_size: 16
-  num_points: 512
-  val_shapes: null
-  augmentation: {stretch: 0.05}
+  categories: [airplane]
+  scramble: true
 transfer:
-  val_pairs: 782
-trainer:
-  max_epochs: 40
+  test_pairs: 5000
