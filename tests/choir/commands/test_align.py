@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -67,3 +68,12 @@ def test_a_missing_reference_stops_the_run_before_anything_is_written(capsys):
     assert align("planes", "--like", "absent.ply", "--output", "out") == 1
     assert "absent.ply" in capsys.readouterr().err
     assert not list(Path().glob("out/*.npy"))
+
+
+def test_the_guide_runs():
+    guide = (Path(__file__).parents[3] / "docs" / "align.md").read_text(encoding="utf-8")
+    command, code = re.findall(r"^```\w+\n(.*?)^```", guide, re.DOTALL | re.MULTILINE)
+    Path("planes").rename("brackets")
+    assert main(command.split()[1:]) == 0
+    exec(code, names := {})
+    assert names["aligned"] == pytest.approx(np.load("aligned/1.npy"), abs=3)
