@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import roma
 import torch
 from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
@@ -12,7 +11,7 @@ from vncore.clouds import to_unit_ball
 from vncore.errors import require_positive
 from vncore.neighbors import spread_rows
 from vncore.protocols import Orienter
-from vncore.rotations import random_rotations
+from vncore.rotations import random_rotations, rotvec_to_matrix
 
 from . import figures
 from .corruption import shape_generator
@@ -25,7 +24,7 @@ NOISE = 0.0125
 
 def turns_about_up(count: int) -> Tensor:
     angles = torch.arange(count, dtype=torch.float64) * (2 * math.pi / count)
-    return roma.rotvec_to_rotmat(angles[:, None] * angles.new_tensor([0, 1, 0]))
+    return rotvec_to_matrix(angles[:, None] * angles.new_tensor([0, 1, 0]))
 
 
 class OrientationScorer(Scorer):

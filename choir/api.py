@@ -5,12 +5,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
+from numpy.typing import ArrayLike
 
+from choir.floors import FloorRemover, Standing, is_shipped
+from choir.networks.loading import load_orienter
+from choir.networks.recognition import recognize
 from vncore.errors import InputError
 from vncore.inference.prepare import Prepared, prepare
 from vncore.inference.runner import Array, NetworkRunner, ShapeLike, as_array, as_shape, check_finite, like
 from vncore.protocols import Orienter
+from vncore.rotations import nearest_rotation
 
 UP_FRAMES = {
     "x": np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]),
@@ -18,6 +22,8 @@ UP_FRAMES = {
     "z": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
 }
 """From the networks' frame, +x forward and +y up, to each up axis. With x up, forward is +z; otherwise +x."""
+DOUBTFUL = 0.7
+"""A pose with less confidence is worth a person's look."""
 
 
 class Pose(NamedTuple):
@@ -28,13 +34,17 @@ class Pose(NamedTuple):
     center: Array
     """`(3,)`."""
     confidence: float
-    """The probability that the model gives to `rotation`."""
+    """The chance that `rotation` is right, or a symmetric twin of the right one."""
     rotations: Array
     """`(K, 3, 3)`: `rotation`, then the runners-up."""
     probabilities: Array
     """`(K,)`, one for each of `rotations`."""
     kind: str | None = None
     """Such as "chair"; None where the model does not know the object."""
+
+    @property
+    def doubtful(self) -> bool:
+        return self.confidence < DOUBTFUL
 
 
 class OrientModel(NetworkRunner):
@@ -49,28 +59,52 @@ class OrientModel(NetworkRunner):
     True
     """
 
-    def __init__(self, orienter: Orienter, device: str | torch.device | None = None) -> None:
+    def __init__(self, orienter: Orienter, device: str | torch.device | None = None, shipped: bool = False) -> None:
+        """A `shipped` orienter that cannot tell a floor itself has the general model do that."""
         super().__init__(orienter, device)
         self.orienter = orienter
+        self._floors = FloorRemover(orienter, self.device, shipped)
 
-    def orient(self, points: ShapeLike | Prepared, up: str = "y") -> Pose:
-        """The pose of `(N, 3)` points, or of the cloud or mesh in a file. A tensor in gives tensors out."""
+    def prepare(self, points: ShapeLike, gravity: ArrayLike | None = None, floor: bool = True) -> Prepared:
+        """The network's cloud of a shape, which `orient` takes too. With `floor`, a floor under it is left out."""
+        shape = as_shape(points, "the cloud")
+        return self._floors.prepare(shape, _against(gravity)) if floor else prepare(shape)
+
+    def orient(
+        self, points: ShapeLike | Prepared, up: str = "y", gravity: ArrayLike | None = None, floor: bool = True
+    ) -> Pose:
+        """The pose of `(N, 3)` points, or of the cloud or mesh in a file. A tensor in gives tensors out.
+
+        `gravity` is the known down direction, in the shape's own coordinates, and then only the heading is chosen.
+        With `floor`, a floor or table top under the object is left out, and says which way is up.
+        """
         if up not in UP_FRAMES:
             raise InputError(f"up must be one of {', '.join(UP_FRAMES)}, not {up!r}")
-        prepared = points if isinstance(points, Prepared) else prepare(as_shape(points, "the cloud"))
+        prepared = points if isinstance(points, Prepared) else self.prepare(points, gravity, floor)
+        skyward = prepared.up if gravity is None and isinstance(prepared, Standing) else _against(gravity)
         with self._inference():
-            orientation = self.orienter.orient(self._batch(prepared))
-        rotations, probabilities = (
-            check_finite(as_array(values[0].cpu().double()), prepared) for values in orientation
+            cloud = self._batch(prepared)
+            found = recognize(self.orienter, cloud, None if skyward is None else cloud.new_tensor(skyward[None]))
+        rotations, probabilities, confidence = (
+            check_finite(as_array(values[0].cpu().double()), prepared)
+            for values in (*found.orientation, found.confidence)
         )
         # Float32 matrices are orthogonal to seven digits only, too few for survey coordinates.
-        rotations = like(points, UP_FRAMES[up] @ Rotation.from_matrix(rotations).as_matrix())
+        rotations = like(points, UP_FRAMES[up] @ nearest_rotation(torch.from_numpy(rotations)).numpy())
         center = like(points, prepared.center)
-        return Pose(rotations[0], center, float(probabilities[0]), rotations, like(points, probabilities))
+        return Pose(rotations[0], center, float(confidence), rotations, like(points, probabilities), found.kinds[0])
+
+
+def _against(gravity: ArrayLike | None) -> np.ndarray | None:
+    if gravity is None:
+        return None
+    down = as_array(gravity)
+    if down.shape != (3,) or down.dtype.kind not in "fiu" or not np.isfinite(down).all() or not down.any():
+        raise InputError(f"gravity must be three finite numbers, not all 0, such as (0, 0, -9.8); got {down.tolist()}")
+    down = down.astype(np.float64) / np.abs(down).max()
+    return -down / np.linalg.norm(down)
 
 
 def load(name_or_path: str | Path | None = None, device: str | torch.device = "cpu") -> OrientModel:
-    """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
-    from choir.networks.loading import load_orienter
-
-    return OrientModel(cast(Orienter, load_orienter(name_or_path)), device)
+    """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for any object."""
+    return OrientModel(cast(Orienter, load_orienter(name_or_path)), device, is_shipped(name_or_path))

@@ -44,6 +44,7 @@ class Augmentation:
         cut: The share of the points that is cut away by a random plane.
         uneven_density: How steeply the density of points falls along a random direction.
         vary_strength: Draw each damage's strength between 0 and the value given.
+        warp: Standard deviation of a, where each coordinate x becomes x + a x^2. Faces along the axes stay flat.
         scanning: Views, scan lines and floors, which come before the rest.
     """
 
@@ -55,13 +56,14 @@ class Augmentation:
     cut: float = 0.0
     uneven_density: float = 0.0
     vary_strength: bool = False
+    warp: float = 0.0
     scanning: Scanning = field(default_factory=Scanning)
 
     def __post_init__(self) -> None:
         if isinstance(self.stretch, list):
             self.stretch = tuple(self.stretch)
         stretch = torch.tensor(self.stretch).min().item()
-        if min(stretch, self.noise, self.patch, self.cut, self.uneven_density, self.damaged) < 0:
+        if min(stretch, self.noise, self.patch, self.cut, self.uneven_density, self.damaged, self.warp) < 0:
             raise InputError("augmentation strengths must not be negative")
         if self.patch + self.cut >= 1:
             raise InputError("augmentation.patch and augmentation.cut together would remove the whole shape")
@@ -99,6 +101,10 @@ class Augmentation:
         rows = rows.gather(1, (torch.arange(count, device=points.device) + (uniform(1) * count).long()) % count)
         points = points.gather(1, rows[..., None].expand(-1, -1, 3))
 
+        if self.warp:
+            bends = self.warp * normal(1, 3)
+            # A wide floor reaches far outside the unit ball, where the parabola would fold it back.
+            points, whole = (cloud + bends * cloud.square().clamp_max(1) for cloud in (points, whole))
         scales = points.new_ones(batch, 1, 3)
         if self.stretch:
             scales = (constant(self.stretch, points) * normal(1, 3)).exp()

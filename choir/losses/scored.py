@@ -2,17 +2,20 @@
 
 from typing import Any
 
-import roma
 import torch
 from torch import Tensor
 
+from choir.losses.lessons import poses_met_in_use, truth_shares
 from choir.losses.pair import in_stored_pose
 from choir.networks.scored import POSES, ScoredChoir
 from vncore.batches import Batch
 from vncore.clouds import to_unit_spread
-from vncore.precision import full_precision
-from vncore.rotations import principal_frame, random_rotations
+from vncore.precision import full_precision, uncompiled
+from vncore.rotations import matrix_to_rotvec, rotvec_to_matrix
 from vncore.training.loss import Loss
+
+_NEAR_SHARE = 0.6
+"""Of the examples, those that are nearly right, as two of the three rounds of `orient` are."""
 
 
 class ScoredLoss(Loss):
@@ -31,27 +34,22 @@ class ScoredLoss(Loss):
 
     def __call__(self, network: ScoredChoir, batch: Batch) -> dict[str, Tensor]:
         aligned = to_unit_spread(in_stored_pose(batch["points"], batch["rotation"]))
-        views, targets, errors = self._examples(aligned, network.cube, batch["seed"])
+        views, targets, errors = self._examples(aligned, network.cube, batch)
         log_probabilities, corrections = network(views)
         return {
             "pose": -(targets * log_probabilities).sum(-1).mean(),
             "correction": self.correction * (targets * (corrections - errors).norm(dim=-1)).sum(-1).mean(),
         }
 
-    @torch.compiler.disable
+    @uncompiled
     @full_precision
-    def _examples(self, aligned: Tensor, cube: Tensor, seed: int) -> tuple[Tensor, Tensor, Tensor]:
+    def _examples(self, aligned: Tensor, cube: Tensor, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """Turned clouds, and for each cube rotation its share of the truth and the rotation vector that it lacks."""
         count, device = len(aligned), aligned.device
-        generator = torch.Generator(device).manual_seed(seed)
+        generator = torch.Generator(device).manual_seed(batch["seed"])
         lots = torch.rand(count, 1, 1, generator=generator, device=device)
-        # The frames met in use: principal frames at first, then nearly right ones. A few uniform ones cover the rest.
-        near = roma.rotvec_to_rotmat(self.wobble * torch.randn(count, 3, generator=generator, device=device))
-        far = torch.where(lots < 0.9, principal_frame(aligned).mT, random_rotations(count, generator))
-        poses = (
-            torch.where(lots < 0.6, near, far)
-            @ cube[torch.randint(POSES, (count,), generator=generator, device=device)]
-        )
+        near = rotvec_to_matrix(self.wobble * torch.randn(count, 3, generator=generator, device=device))
+        poses = poses_met_in_use(aligned, near, lots, _NEAR_SHARE, generator)
+        poses = poses @ cube[torch.randint(POSES, (count,), generator=generator, device=device)]
         lacking = poses[:, None] @ cube.mT
-        targets = (8 * lacking.diagonal(dim1=-2, dim2=-1).sum(-1)).softmax(-1)
-        return aligned @ poses, targets, roma.rotmat_to_rotvec(lacking)
+        return aligned @ poses, truth_shares(lacking), matrix_to_rotvec(lacking)

@@ -89,15 +89,19 @@ class CubeConv(_TurnedFilters):
 
 
 class Residual(nn.Module):
-    """Two convolutions beside a skip. Normalising over all channels treats the 24 poses alike."""
+    """Two convolutions beside a skip."""
 
     def __init__(self, fields: int, kernel: int = 1) -> None:
         super().__init__()
+        self.norm = Normalize()
         self.first, self.second = CubeConv(fields, fields, kernel, padding=kernel // 2), CubeConv(fields, fields)
 
     def forward(self, grids: Tensor) -> Tensor:
-        return grids + self.second(F.silu(self.first(normalized(grids))))
+        return grids + self.second(F.silu(self.first(self.norm(grids))))
 
 
-def normalized(features: Tensor) -> Tensor:
-    return F.layer_norm(features, features.shape[-1:])
+class Normalize(nn.Module):
+    """Over all channels, which treats the 24 poses alike."""
+
+    def forward(self, grids: Tensor) -> Tensor:
+        return F.layer_norm(grids, grids.shape[-1:])

@@ -20,6 +20,8 @@ _SCOUTING_STEPS, _SETTLING_STEPS = 4, 12
 _BLOCK = 1 << 17
 _MATRIX_ENTRIES = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 _TINY = 1e-12
+_TIE = 1e-3
+"""Two principal axes tie when their variances differ by less than this share of the larger."""
 
 
 def _starts() -> Tensor:
@@ -98,3 +100,11 @@ def flat_frame(points: Tensor) -> Tensor:
     best = frames.take_along_dim(scores.argmax(1)[:, None, None, None], dim=1)
     frame = _climb(best, directions, weights, _SETTLING_STEPS)[0][:, 0]
     return frame * torch.linalg.det(frame).sign()[:, None, None]
+
+
+def untied_frame(clouds: Tensor) -> Tensor:
+    """The principal frame of centred clouds, or the flat frame where two axes tie and rounding would choose them."""
+    frames, variances = principal_frame(clouds), torch.linalg.eigvalsh((clouds.mT @ clouds).double())
+    if (tied := (variances.diff() < _TIE * variances[:, 1:]).any(1)).any():
+        frames[tied] = flat_frame(clouds[tied])
+    return frames

@@ -1,6 +1,7 @@
 """A cloud as a coarse grid of local moments, which changes smoothly with the points and not at all with their order."""
 
 import itertools
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -28,8 +29,8 @@ def _node_positions(size: int, like: Tensor) -> Tensor:
     return torch.cartesian_prod(steps, steps, steps)
 
 
-def _moment_sums(points: Tensor, size: int) -> Tensor:
-    """`(10, B, size^3)`: each node's sums of `monomials`. A point counts for its cell's corners, trilinearly."""
+def _node_sums(points: Tensor, size: int, values: Callable[[Tensor], Tensor]) -> Tensor:
+    """`(C, B, size^3)`: the `values` `(C, B N)` of grid positions, shared trilinearly among their cells' corners."""
     batch, count, _ = points.shape
     half = (size - 1) / 2
     coordinates = points.flatten(0, 1).T.contiguous()
@@ -38,7 +39,7 @@ def _moment_sums(points: Tensor, size: int) -> Tensor:
     within = positions + half - corner
     first_node = torch.arange(batch * count, device=points.device) // count * size**3
     nodes = first_node + ((corner[0] * size + corner[1]) * size + corner[2]).long()
-    moments, shares = monomials(positions, 0) / count, (1 - within, within)
+    moments, shares = values(positions) / count, (1 - within, within)
     sums = points.new_zeros(len(moments), batch * size**3)
     for x, y, z in itertools.product((0, 1), repeat=3):
         weights = shares[x][0] * shares[y][1] * shares[z][2]
@@ -60,7 +61,7 @@ def moment_grid(points: Tensor, size: int) -> Tensor:
 
     Thickness is what tells a laptop's screen from its base, far below the size of a cell.
     """
-    sums = _moment_sums(points, size)
+    sums = _node_sums(points, size, lambda positions: monomials(positions, 0))
     mass = sums[:1]
     mean, covariance = mean_and_covariance(sums, 0)
     offset = mean - _node_positions(size, points).T[:, None]
@@ -74,6 +75,12 @@ def moment_grid(points: Tensor, size: int) -> Tensor:
     filled = mass / (mass + _SPARSE_MASS)
     features = torch.cat([torch.log1p(_MASS_GAIN * mass), torch.cat(details) * filled])
     return features.permute(1, 2, 0).contiguous()
+
+
+@full_precision
+def mass_grid(points: Tensor, size: int) -> Tensor:
+    """`(B, size^3)`: each node's share of a cloud of unit spread."""
+    return _node_sums(points, size, lambda positions: torch.ones_like(positions[:1]))[0]
 
 
 def turned_nodes(turns: Tensor, size: int) -> Tensor:

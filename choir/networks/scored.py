@@ -1,9 +1,10 @@
 """An orienter that scores candidate poses, and so never averages poses that look alike."""
 
-import roma
 import torch
 from torch import Tensor, nn
 
+from choir.networks.cube_conv import POSES, relative_poses
+from choir.networks.frames import untied_frame
 from choir.networks.moment_grid import CHANNELS, moment_grid, turned_grids
 from vncore.clouds import to_unit_spread
 from vncore.errors import InputError, require_positive
@@ -11,10 +12,12 @@ from vncore.network import Network
 from vncore.ops.batch_norm import BatchNorm
 from vncore.precision import full_precision
 from vncore.protocols import Orientation
-from vncore.rotations import cube_rotations, principal_frame
+from vncore.rotations import cube_rotations, rotvec_to_matrix
 
-POSES = 24
 _CORRECTION_UNIT = 0.3
+"""Radians for one unit of the network's output."""
+_HALF_TURNS = 4
+"""The first four cube rotations cover the signs of a frame's axes, so their choice has no effect."""
 
 
 class GridBlock(nn.Module):
@@ -66,9 +69,7 @@ class ScoredChoir(Network):
         )
         cube = cube_rotations()
         self.register_buffer("cube", cube, persistent=False)
-        # From the view turned by cube[h], the pose cube[g] is seen as the class seen_as[h, g].
-        seen_as = torch.einsum("gxy,hzy,cxz->hgc", cube, cube, cube).argmax(-1)
-        self.register_buffer("seen_as", seen_as, persistent=False)
+        self.register_buffer("seen_as", relative_poses(cube), persistent=False)
 
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """For clouds of unit spread, each cube rotation's log-probability `(B, 24)` and correction `(B, 24, 3)`.
@@ -87,16 +88,15 @@ class ScoredChoir(Network):
         scores, corrections = self._score(turned_grids(grids, self.cube[:views], self.grid_size).flatten(0, 1))
         ballots = torch.cat([scores[..., None], corrections], dim=-1).unflatten(0, (-1, views))
         verdict = ballots.take_along_dim(self.seen_as[None, :views, :, None], dim=2).double().mean(1)
-        return roma.rotvec_to_rotmat(verdict[..., 1:]) @ self.cube.double() @ frame[:, None], verdict[..., 0]
+        return rotvec_to_matrix(verdict[..., 1:]) @ self.cube.double() @ frame[:, None], verdict[..., 0]
 
     @full_precision
     def orient(self, points: Tensor) -> Orientation:
         clouds = to_unit_spread(points.double())
         shapes = torch.arange(len(points), device=points.device)
-        # The four half turns cover the signs of the principal axes, so their choice has no effect.
-        poses, scores = self._poll(clouds, principal_frame(clouds), 4)
+        poses, scores = self._poll(clouds, untied_frame(clouds), _HALF_TURNS)
         poses, scores = self._poll(clouds, poses[shapes, scores.argmax(1)], POSES)
         probabilities, ranks = scores.softmax(1).topk(self.poses)
         poses = poses[shapes[:, None], ranks]
-        best = self._poll(clouds, poses[:, 0], 4)[0][:, :1]
+        best = self._poll(clouds, poses[:, 0], _HALF_TURNS)[0][:, :1]
         return Orientation(torch.cat([best, poses[:, 1:]], dim=1).to(points.dtype), probabilities.to(points.dtype))
