@@ -20,7 +20,9 @@ def twin_shares(clouds: Tensor, poses: Tensor) -> Tensor:
 
     The clouds `(B, N, 3)` have unit spread.
     """
-    roots = mass_grid((clouds[:, None] @ poses.mT).flatten(0, 1), _GRID).sqrt().unflatten(0, poses.shape[:2])
+    # A pose that is not finite must reach the caller, who names the shape, and not fail here as an index.
+    views = (clouds[:, None] @ poses.mT).flatten(0, 1).nan_to_num()
+    roots = mass_grid(views, _GRID).sqrt().unflatten(0, poses.shape[:2])
     distances = (roots - roots[:, :1]).norm(dim=-1) / 2**0.5
     limit = _TWIN_DISTANCE * max(1, _SAMPLE_POINTS / clouds.shape[1]) ** 0.25
     same_up = (poses[:, :, 1] * poses[:, :1, 1]).sum(-1) > _SAME_UP
