@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from vncore.errors import InputError
+from vncore.unit_ball import unit_ball
 
 from ..shape_set import POINT_COUNT, ShapeSet
 from .splits import Split
@@ -90,11 +91,9 @@ def standardize(shape: SourceShape) -> SourceShape:
     points = shape.points[rows].astype(np.float64)
     if (points == points[0]).all():
         raise InputError(f"{shape.origin}: all points are the same")
-    points -= points.mean(axis=0)
-    radius = np.linalg.norm(points, axis=1).max()
     return replace(
         shape,
-        points=(points / radius).astype(np.float32),
+        points=unit_ball(points)[0].astype(np.float32),
         parts=None if shape.parts is None else shape.parts[rows],
         keypoints={semantic_id: int(np.argmax(rows == row)) for semantic_id, row in shape.keypoints.items()},
     )

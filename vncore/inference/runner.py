@@ -14,6 +14,7 @@ from vncore.errors import InputError
 from vncore.inference.prepare import Prepared
 from vncore.io import Shape, read_shape
 from vncore.io.limits import MAX_POINTS
+from vncore.precision import without_tf32
 
 PathLike: TypeAlias = str | os.PathLike
 ShapeLike: TypeAlias = ArrayLike | Tensor | PathLike | Shape
@@ -25,10 +26,19 @@ def as_array(values: ArrayLike | Tensor) -> np.ndarray:
     if isinstance(values, Tensor):
         values = values.detach().cpu()
         return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    if np.ma.is_masked(values):
+        return _filled(np.ma.asarray(values))
     try:
         return np.asarray(values)
     except ValueError as error:
         raise InputError("expected an array, but got rows of unequal length") from error
+
+
+def _filled(values: np.ma.MaskedArray) -> np.ndarray:
+    """Masked entries become what stands for "no reading" in their type."""
+    if values.dtype.kind in "biu":
+        return values.astype(np.int64).filled(-1)
+    return np.where(values.mask, {"f": np.nan, "U": "", "S": b""}.get(values.dtype.kind), values.data)
 
 
 def as_shape(shape: ShapeLike, name: str) -> Shape:
@@ -36,12 +46,17 @@ def as_shape(shape: ShapeLike, name: str) -> Shape:
         return shape
     if isinstance(shape, PathLike):
         return read_shape(os.fspath(shape))
-    points = as_array(shape)
+    points = as_array(shape.data if isinstance(shape, np.ma.MaskedArray) else shape)
+    if points.ndim == 3 and points.shape[2] == 3:
+        raise InputError(f"{name} has shape {points.shape}, a batch; pass one (N, 3) cloud at a time")
     if points.shape[1:] != (3,) or points.dtype.kind not in "fiu":
         raise InputError(f"{name} must be numbers of shape (N, 3), not {points.dtype} of shape {points.shape}")
     if len(points) > MAX_POINTS:
         raise InputError(f"{name} has {len(points):,} points, above the limit of {MAX_POINTS:,}")
-    return Shape(points.astype(np.float64), name=name)
+    points = points.astype(np.float64)
+    if isinstance(shape, np.ma.MaskedArray):
+        points[np.ma.getmaskarray(shape)] = np.nan
+    return Shape(points, name=name)
 
 
 def like(given: object, values: np.ndarray) -> Array:
@@ -57,19 +72,30 @@ class NetworkRunner:
 
     def __init__(self, network: object, device: str | torch.device | None) -> None:
         module = network if isinstance(network, nn.Module) else nn.Identity()
+        device = device or next(module.parameters(), torch.empty(0)).device
+        if str(device).startswith("mps"):
+            raise InputError("cannot use the device 'mps': it has no float64, which poses need; use 'cpu'")
         try:
-            self.device = torch.empty(0, device=device or next(module.parameters(), torch.empty(0)).device).device
+            self.device = torch.empty(0, device=device).device
         except (RuntimeError, AssertionError, ImportError) as error:
             raise InputError(f"cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
         module.to(self.device).eval()
+        if torch.get_default_dtype() != torch.float32:
+            module.float()  # It was built with weights of the default type.
 
     def _batch(self, prepared: Prepared) -> Tensor:
         return torch.tensor(prepared.points[None], dtype=torch.float32, device=self.device)
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
-        with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
-            yield
+        """Networks run in plain float32, whatever the caller's default type, autocast and TF32 settings."""
+        default = torch.get_default_dtype()
+        try:
+            torch.set_default_dtype(torch.float32)
+            with torch.no_grad(), torch.autocast(self.device.type, enabled=False), without_tf32():
+                yield
+        finally:
+            torch.set_default_dtype(default)
 
 
 def check_finite(values: np.ndarray, prepared: Prepared) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from vncore.errors import InputError
 from vncore.io.labels import Labels
-from vncore.io.shape import Shape
+from vncore.io.shape import Shape, has_reading
 
 
 class SurfaceSample(NamedTuple):
@@ -23,17 +23,20 @@ class SurfaceSample(NamedTuple):
 
 
 def triangle_areas(shape: Shape) -> np.ndarray:
-    """`(T,)`, with 0 for a triangle that has a NaN corner. Empty for a cloud."""
+    """`(T,)`, with 0 for a triangle that has a corner without a reading. Empty for a cloud."""
     if shape.triangles is None:
         return np.empty(0)
-    first, second, third = (shape.points[corner] for corner in shape.triangles.T)
+    points = np.where(has_reading(shape.points)[:, None], shape.points, np.nan)
+    first, second, third = (points[corner] for corner in shape.triangles.T)
     with np.errstate(invalid="ignore", over="ignore"):
         return np.nan_to_num(np.linalg.norm(np.cross(second - first, third - first), axis=1) / 2, posinf=0)
 
 
-def sample_surface(shape: Shape, count: int, generator: np.random.Generator) -> SurfaceSample:
+def sample_surface(
+    shape: Shape, count: int, generator: np.random.Generator, areas: np.ndarray | None = None
+) -> SurfaceSample:
     """`count` points, uniform by area. A moved or scaled copy of the mesh gives the same points, moved alike."""
-    total = np.cumsum(triangle_areas(shape))
+    total = np.cumsum(triangle_areas(shape) if areas is None else areas)
     if shape.triangles is None or not total[-1] > 0:
         raise InputError(f"{shape.name}: has no faces with any area")
     # Evenly spaced steps along the summed area give each face its share more exactly than independent draws.

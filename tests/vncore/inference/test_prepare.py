@@ -41,7 +41,24 @@ def test_uneven_density_is_evened_out():
     assert np.mean(parts == "back") < 0.35 < share < 0.47 and np.mean(parts[kept] == "back") > 0.8
 
 
-@pytest.mark.parametrize(("count", "strays", "spread"), [(1000, 5, 30), (1000, 1, 1e9), (50_000, 300, 10)])
+@pytest.mark.parametrize(("count", "share"), [(2000, 0.9), (20_000, 0.9), (30_000, 0.96), (100_000, 0.995)])
+def test_a_shape_survives_when_nearly_all_points_lie_on_one_corner(count, share):
+    generator, crowd = np.random.default_rng(0), int(count * share)
+    corner = generator.random((crowd, 3)) * [0.1, 0, 0.1]
+    strays = generator.normal(size=(3, 3)) * 99
+    prepared = prepare(Shape(np.vstack([corner, chair_cloud(count - crowd)[0], strays])))
+    assert np.mean(prepared.rows < crowd) < 0.1
+    assert prepared.scale == pytest.approx(prepare(Shape(chair_cloud(2000)[0])).scale, rel=0.1)
+
+
+def test_a_small_far_object_is_an_outlier():
+    points = chair_cloud(2000)[0]
+    assert prepare(Shape(np.vstack([points[:1920], points[1920:] + 30]))).rows.tolist() == list(range(1920))
+
+
+@pytest.mark.parametrize(
+    ("count", "strays", "spread"), [(1000, 5, 30), (1000, 1, 1e9), (2000, 80, 30), (50_000, 300, 10)]
+)
 def test_strays_do_not_set_the_scale(count, strays, spread):
     points = chair_cloud(count)[0]
     noisy = np.vstack([points, np.random.default_rng(0).normal(size=(strays, 3)) * spread])
@@ -62,6 +79,7 @@ def test_zeros_for_missing_depth_count_once(count):
         (np.full((100, 3), 0.1), "too few"),
         (np.full((5000, 3), 1e6), "too few"),
         (np.linspace([0, 0, 0], [1, 2, 3], 100) + 1e6, "one line"),
+        (chair_cloud(100)[0] * [1e-5, 1e-5, 1] + [8.5, 47.4, 400], "project the coordinates"),
     ],
 )
 def test_degenerate_clouds_are_refused(points, cause):
