@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
 from vncore.errors import InputError
+from vncore.io.atomic import writing_atomically
 
 CACHE_VARIABLE = "RIST_CHOIR_CACHE"
 
@@ -18,12 +18,10 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def writing_atomically(target: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `target` if the block succeeds, and vanishes if it fails."""
+def writing_to_cache(target: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `target` if the block succeeds. Processes may share the cache."""
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-            yield Path(scratch, target.name)
-            Path(scratch, target.name).replace(target)
+        with writing_atomically(target, shared=True) as scratch:
+            yield scratch
     except OSError as error:
         raise InputError(f"Cannot write {target} ({error}); set {CACHE_VARIABLE} to a writable folder") from error

@@ -9,7 +9,7 @@ import numpy as np
 from vncore.errors import InputError
 
 from ..base import SourceShape
-from ..cache import writing_atomically
+from ..cache import writing_to_cache
 from ..files import open_hdf5
 
 _EXPECTED = "a cache of parsed shapes, which is safe to delete"
@@ -24,7 +24,7 @@ def is_current(path: Path, fingerprint: str) -> bool:
 
 
 def write_parsed(path: Path, fingerprint: str, shapes: list[SourceShape]) -> None:
-    with writing_atomically(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
+    with writing_to_cache(path) as scratch, h5py.File(scratch, "w", locking=False) as file:
         file.attrs["fingerprint"] = fingerprint
         file["names"] = np.array([shape.name for shape in shapes], dtype=h5py.string_dtype())
         file["offsets"] = np.cumsum([0, *(len(shape.points) for shape in shapes)])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from datamodules.sources import keypointnet, shapenetpart
+from datamodules.sources import download, keypointnet, shapenetpart
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +16,7 @@ def cache(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def download_from(monkeypatch):
     def redirect(url):
+        monkeypatch.setattr(download, "RETRY_WAITS", (0, 0, 0))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(shapenetpart, "MIRRORS", [f"{url}/first.zip", f"{url}/second.zip"])
         monkeypatch.setattr(keypointnet, "DATA_URL", url)

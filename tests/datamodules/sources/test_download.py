@@ -4,10 +4,11 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
-from datamodules.sources import load_split, prepare, shapenetpart
+from datamodules.sources import download, load_split, prepare, shapenetpart
 from tests.datamodules.sources.checks import assert_same, error_of
 from tests.tiny_data import write_keypointnet, write_shapenetpart_text
 
@@ -19,8 +20,12 @@ class Handler(BaseHTTPRequestHandler):
         name = self.path[1:]
         self.server.requested.append(name)
         fault = self.server.faults.get(name)
-        if fault == "404":
-            return self.send_error(404)
+        if isinstance(fault, list):
+            fault = fault.pop(0) if fault else None
+        if fault and fault[:3].isdecimal():
+            self.send_response(int(fault[:3]))
+            self.send_header("Retry-After", fault[4:])
+            return self.end_headers()
         body = b"\n<!DOCTYPE html><p>Please log in" if fault == "page" else (self.server.folder / name).read_bytes()
         body = body[:-1] if fault == "short" else body
         self.send_response(200)
@@ -74,6 +79,21 @@ def test_a_failed_archive_leaves_nothing(fault, cause, server, archive, cache):
     assert not files_in(cache)
 
 
+def test_passing_faults_are_retried_after_the_wait_that_the_server_names(server, archive, monkeypatch):
+    waits = []
+    monkeypatch.setattr(download, "time", SimpleNamespace(monotonic=lambda: sum(waits), sleep=waits.append))
+    monkeypatch.setattr(download, "RETRY_WAITS", (1, 2, 3))
+    server.faults["first.zip"] = ["503", "429 70", "cut"]
+    prepare("shapenetpart", None, ["airplane"])
+    assert server.requested == ["first.zip"] * 4 and waits == [1, 70, 3]
+
+
+def test_a_long_rate_limit_is_reported_and_not_pressed_on(server, archive):
+    server.faults = {"first.zip": "429 3600", "second.zip": "429 3600"}
+    assert "HTTP 429, and the server asks to wait 3,600 s" in error_of(prepare, "shapenetpart", None, None)
+    assert server.requested == ["first.zip", "second.zip"]
+
+
 def test_a_users_own_archive_is_used_and_kept_even_if_damaged(server, archive, cache):
     own = cache / "shapenetpart" / shapenetpart.ARCHIVE
     own.parent.mkdir()
@@ -99,7 +119,8 @@ def test_keypointnet_fetches_only_its_categories_and_resumes(fault, cause, serve
     server.faults.clear()
     shapes = load_split("keypointnet", None, categories, "val")
     assert_same(shapes, load_split("keypointnet", server.folder, categories, "val"))
-    assert len(server.requested) == len(set(server.requested)) + 1
+    assert server.requested.count(file) == (5 if fault == "cut" else 2)
+    assert len(server.requested) == len(set(server.requested)) + server.requested.count(file) - 1
     assert not [name for name in server.requested if "03001627" in name or "chair" in name]
 
 
