@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from vncore.errors import InputError
 from vncore.io.reading import SHAPE_SUFFIXES
+from vncore.io.side_files import is_side_file
 
 RESULT_RECORDS = ("rotations.json", "matches.json", ".rist-choir")
 """A folder that holds one of these is a command's output."""
@@ -35,7 +36,7 @@ class FolderContents:
     unpaired: dict[Path, str] = field(default_factory=dict)
     """Label and keypoint files that have no shape or have a rival, each with a one-line message that names it."""
     result_folders: list[Path] = field(default_factory=list)
-    """Sub-folders that were passed over because a command or a training run wrote them."""
+    """Sub-folders that were passed over because a command wrote them. Training runs are passed over too."""
     other_tables: list[Path] = field(default_factory=list)
     """Files that have a shape's extension, but hold something else."""
 
@@ -65,8 +66,9 @@ def find_shapes(root: Path, skip: Iterable[Path] = ()) -> FolderContents:
         except OSError as error:
             contents.unreadable[folder] = f"{folder}: cannot be read: {error.strerror}"
             continue
-        if folder != root and _holds_results({entry.name for entry in entries}):
-            contents.result_folders.append(folder)
+        names = {entry.name for entry in entries}
+        if folder != root and (_is_run(names) or not names.isdisjoint(RESULT_RECORDS)):
+            contents.result_folders += [] if _is_run(names) else [folder]
             continue
         files = []
         for entry in entries:
@@ -86,9 +88,8 @@ def is_split_list(path: Path) -> bool:
     return path.suffix.lower() == ".txt" and path.stem.lower() in SPLIT_NAMES
 
 
-def _holds_results(names: set[str]) -> bool:
-    is_run = "config.yaml" in names and not names.isdisjoint({"checkpoints", "metrics.csv", "results.json"})
-    return is_run or not names.isdisjoint(RESULT_RECORDS)
+def _is_run(names: set[str]) -> bool:
+    return "config.yaml" in names and not names.isdisjoint({"checkpoints", "metrics.csv", "results.json"})
 
 
 def _companion(path: Path) -> tuple[str, str] | None:
@@ -99,6 +100,11 @@ def _companion(path: Path) -> tuple[str, str] | None:
     return (path.stem, "labels") if suffix == ".seg" else None
 
 
+def _could_be_shape(path: Path, name: str) -> bool:
+    """`scan_with_labels.txt` may hold the points too, while `a.labels.txt` is meant as a companion."""
+    return path.name[len(name)] != "." and not is_side_file(path)
+
+
 def _add_files(contents: FolderContents, files: list[Path]) -> None:
     """Pair the files of one folder."""
     companions = {path: companion for path in files if (companion := _companion(path))}
@@ -106,12 +112,17 @@ def _add_files(contents: FolderContents, files: list[Path]) -> None:
     by_name = defaultdict(list)
     for path in files:
         if path.suffix.lower() in SHAPE_SUFFIXES and path not in companions and not is_split_list(path):
+            if is_side_file(path):
+                contents.other_tables.append(path)
+                continue
             shapes[path] = {}
             by_name[path.stem.casefold()].append(path)
             by_name[path.name.casefold()].append(path)
     for path, (name, role) in companions.items():
         owners = by_name[name.casefold()]
-        if not owners:
+        if not owners and _could_be_shape(path, name):
+            shapes[path] = {}
+        elif not owners:
             contents.unpaired[path] = f"{path} has no shape file named {name}.<extension> beside it"
         elif len(owners) > 1:
             advice = f"name it {owners[0].name}.{role}{path.suffix}"

@@ -1,4 +1,4 @@
-"""A user's own folder of meshes or clouds. `docs/data.md` gives the layout."""
+"""A user's own folder of meshes or clouds. `docs/folder.md` gives the layout."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -50,7 +50,7 @@ class UserFolder(Source):
 
     def read(self, split: Split) -> Iterator[SourceShape]:
         for category in self.categories:
-            for shape, part_names, keypoint_names in self.splits[category][split]:
+            for shape, part_names, keypoint_names, _ in self.splits[category][split]:
                 # The appended -1 is what the unlabelled points' -1 selects.
                 part_ids = np.array([*(self.part_ids[category][name] for name in part_names), -1])
                 keypoint_ids = [self.keypoint_ids[category][name] for name in keypoint_names]

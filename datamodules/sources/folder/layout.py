@@ -1,21 +1,15 @@
-"""Which files of a user's folder are shapes, and what their paths say about them."""
+"""What the paths of a user's shapes say about their categories and splits."""
 
-import os
-import re
-from collections.abc import Iterator
+import warnings
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from vncore.errors import InputError
-from vncore.io import SHAPE_SUFFIXES
+from vncore.io import FoundShape, find_shapes
+from vncore.io.folders import SPLIT_NAMES
 
 from ..categories import canonical_name
 from ..splits import Split
-
-SPLIT_NAMES: dict[str, Split] = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-
-_COMPANION = re.compile(r"(?P<stem>.+)\.(?:(?P<kind>labels|keypoints)\.\w+|seg)", re.IGNORECASE)
-_NOT_DATA = re.compile(r"[.~]|__MACOSX|(readme|licen[cs]e)(\.\w+)?$", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -28,52 +22,54 @@ class Entry(NamedTuple):
     keypoints: Path | None = None
 
 
+def split_named(name: str) -> Split | None:
+    return cast(Split | None, SPLIT_NAMES.get(name.lower()))
+
+
 def find_entries(root: Path) -> list[Entry]:
-    files: dict[Path, dict[str, Path]] = {}
-    for stem, role, path in _classify_files(root):
-        if other := files.setdefault(stem, {}).get(role):
-            raise InputError(
-                f"{other} and {path.name} both hold the {role} of {stem.name}; keep one."
-                f" Labels go in {stem.name}.labels.txt and keypoints in {stem.name}.keypoints.txt"
-            )
-        files[stem][role] = path
-    if any(stem.parent != root for stem in files):
+    found = _find_shapes(root) if root.is_dir() else []
+    if any(shape.path.parent != root for shape in found):
         # Tables beside the category folders describe the data set; they are not clouds.
-        files = {stem: roles for stem, roles in files.items() if stem.parent != root or not _is_lone_table(roles)}
+        found = [shape for shape in found if shape.path.parent != root or not _is_lone_table(shape)]
     entries: dict[tuple[str, str], Entry] = {}
-    for stem, roles in sorted(files.items()):
-        entry = _entry(root, stem, roles)
-        if (other_entry := entries.setdefault((entry.category, entry.name), entry)) != entry:
-            raise InputError(f"{other_entry.path} and {entry.path} are both {entry.category} {entry.name}; rename one")
+    for shape in sorted(found, key=lambda shape: shape.path.with_suffix("")):
+        entry = _entry(root, shape)
+        if (other := entries.setdefault((entry.category, entry.name), entry)) != entry:
+            raise InputError(f"{other.path} and {entry.path} are both {entry.category} {entry.name}; rename one")
     return list(entries.values())
 
 
-def _classify_files(root: Path) -> Iterator[tuple[Path, str, Path]]:
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not _NOT_DATA.match(name) and name != "splits"]
-        for path in (Path(folder, name) for name in sorted(names) if not _NOT_DATA.match(name)):
-            if companion := _COMPANION.fullmatch(path.name):
-                yield path.with_name(companion["stem"]), (companion["kind"] or "labels").lower(), path
-            elif path.suffix.lower() in SHAPE_SUFFIXES and not is_split_list(path):
-                yield path.with_suffix(""), "shape", path
+def _find_shapes(root: Path) -> list[FoundShape]:
+    contents = find_shapes(root, skip=[root / "splits"])
+    shapes = contents.complete()
+    stems = {shape.path.with_suffix(""): shape.path for shape in shapes}
+    for table in contents.other_tables:
+        if shape_path := stems.get(table.with_suffix("")):
+            raise InputError(
+                f"{table} lies beside {shape_path.name}, but is not read."
+                f" Labels go in {table.stem}.labels{table.suffix} and keypoints in {table.stem}.keypoints{table.suffix}"
+            )
+    # A category may have been oriented into place. Results whose inputs are here too would only repeat them.
+    names = {shape.path.name for shape in shapes}
+    for folder in contents.result_folders:
+        results = _find_shapes(folder) if (folder / "rotations.json").exists() else []
+        if results and names.isdisjoint(shape.path.name for shape in results):
+            shapes += results
+        else:
+            warnings.warn(f"Leaving out {folder}, which holds a command's results for other shapes", stacklevel=1)
+    return shapes
 
 
-def is_split_list(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and path.stem.lower() in SPLIT_NAMES
+def _is_lone_table(shape: FoundShape) -> bool:
+    return not (shape.labels or shape.keypoints) and shape.path.suffix.lower() in (".txt", ".csv")
 
 
-def _is_lone_table(roles: dict[str, Path]) -> bool:
-    return list(roles) == ["shape"] and roles["shape"].suffix.lower() in (".txt", ".csv")
-
-
-def _entry(root: Path, stem: Path, roles: dict[str, Path]) -> Entry:
-    if "shape" not in roles:
-        raise InputError(f"{next(iter(roles.values()))} has no shape file named {stem.name}.<extension> beside it")
-    folders = list(stem.parent.relative_to(root).parts)
-    split = next((SPLIT_NAMES[name.lower()] for name in folders if name.lower() in SPLIT_NAMES), None)
-    category = next((name for name in folders if name.lower() not in SPLIT_NAMES), None)
+def _entry(root: Path, shape: FoundShape) -> Entry:
+    folders = list(shape.path.parent.relative_to(root).parts)
+    split = next(filter(None, map(split_named, folders)), None)
+    category = next((name for name in folders if not split_named(name)), None)
     if category is not None:
         folders.remove(category)
-    name = "/".join([*folders, stem.name])
+    name = "/".join([*folders, shape.path.stem])
     category = canonical_name(category or root.resolve().name)
-    return Entry(roles["shape"], category, name, split, roles.get("labels"), roles.get("keypoints"))
+    return Entry(shape.path, category, name, split, shape.labels, shape.keypoints)

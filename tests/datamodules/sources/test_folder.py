@@ -7,6 +7,7 @@ import trimesh
 from datamodules.sources import SPLITS, load_split
 from tests.datamodules.sources.checks import assert_holds, assert_same, error_of, resave_like_notepad
 from tests.tiny_data import tiny_shape, write_folder
+from tests.user_shapes import TURN
 
 ROD = np.array([[0, 0, 0], [1, 0, 0], [2, 0, 0.1], [3, 0.1, 0]])
 
@@ -16,10 +17,10 @@ def load(root, split="test"):
 
 
 def write(root, files):
-    """Write each text, or a four-point cloud for None."""
-    for name, text in files.items():
+    """Write each text, or for None a four-point cloud unlike the others."""
+    for number, (name, text) in enumerate(files.items()):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        np.savetxt(root / name, ROD) if text is None else (root / name).write_text(text)
+        np.savetxt(root / name, ROD * [1, 1 + number, 1]) if text is None else (root / name).write_text(text)
     return root
 
 
@@ -100,6 +101,42 @@ def test_a_mesh_is_sampled_with_its_face_labels_and_exact_keypoints(tmp_path):
     np.testing.assert_allclose(points[shapes.keypoints[0]], [points.min(axis=0), points.max(axis=0)], atol=1e-6)
 
 
+def test_outlier_rows_and_gaps_are_left_out_as_the_commands_do(tmp_path):
+    truth = tiny_shape("airplane", "test0", 500)
+    (tmp_path / "airplane/test").mkdir(parents=True)
+    np.savetxt(tmp_path / "airplane/test/a.xyz", np.vstack([[9999] * 3, [np.nan] * 3, truth.points]))
+    np.savetxt(tmp_path / "airplane/test/a.seg", [0, 0, *truth.parts], "%d")
+    assert_holds(load(tmp_path), 0, truth)
+
+
+@pytest.mark.parametrize("folders", [("train", "test"), (".", ".")])
+def test_no_copy_of_a_held_out_shape_is_trained_on(tmp_path, folders):
+    for index in range(6):
+        points = tiny_shape("airplane", str(index), 100).points
+        for folder in folders:
+            (tmp_path / folder).mkdir(exist_ok=True)
+        np.save(tmp_path / folders[0] / f"{index}.npy", points)
+        if folders[1] == "." or index < 2:
+            np.savetxt(tmp_path / folders[1] / f"{index}copy.xyz", 100 * points[::-1] @ TURN, "%.4f")
+    with pytest.warns(UserWarning, match=r"Leaving out .*(\d)\w*\.\w+ \(train\), the same shape as .*/\1\w*\.\w+ "):
+        splits = [{name.rpartition("/")[2][0] for name in load(tmp_path, split).ids} for split in SPLITS]
+    assert [len(names) for names in splits] == [2, 2, 2] and len(set().union(*splits)) == 6
+
+
+def test_a_test_folder_is_held_out_beside_a_list(tmp_path):
+    names = [f"{split}/{split}{index}.xyz" for split in ("train", "test") for index in range(4)]
+    write(tmp_path, dict.fromkeys(names) | {"val.txt": "train0"})
+    ids = [[name.rpartition("/")[2] for name in sorted(load(tmp_path, split).ids)] for split in SPLITS]
+    assert ids == [["train1", "train2", "train3"], ["train0"], ["test0", "test1", "test2", "test3"]]
+
+
+def test_results_count_only_where_their_inputs_are_absent(tmp_path):
+    records = {"upright/rotations.json": "{}", "bar/rotations.json": "{}"}
+    write(tmp_path, dict.fromkeys(["rod/test/a.xyz", "upright/test/a.xyz", "bar/test/b.xyz"]) | records)
+    with pytest.warns(UserWarning, match="Leaving out .*upright"):
+        assert load(tmp_path).ids == ["bar/test/b", "rod/test/a"]
+
+
 def test_an_edited_file_is_read_again(tmp_path):
     load(write_folder(tmp_path))
     write(tmp_path, {"airplane/test0.labels.txt": "1\r\n" * 500})
@@ -120,7 +157,9 @@ def test_an_edited_file_is_read_again(tmp_path):
         ({"rod/a.txt": "1\n2\n2\n2"}, "a.txt", "Labels go in a.labels.txt"),
         ({"rod/a.seg": "1\n2\n2\n2", "rod/b.xyz": None, "rod/b.seg": "a\nb\nb\nb"}, "b.xyz", "use one kind"),
         ({"rod/a.keypoints.txt": "tip 0 0 0\ntip 1 0 0"}, "a.keypoints.txt", "named tip"),
-        ({"rod/b.xyz": "0 0 0\n1 1 1\n1 nan 0"}, "b.xyz", "NaN"),
+        ({"rod/b.xyz": "nan nan nan"}, "b.xyz", "too few"),
+        ({"rod/a.seg": "seat\n" * 4, "rod/b.xyz": None, "rod/b.seg": "Seat\n" * 4}, "b.xyz", "'Seat'"),
+        ({"rod/a.keypoints.txt": "tip 0", "rod/b.xyz": None, "rod/b.keypoints.txt": "Tip 0"}, "b.xyz", "'Tip'"),
         ({"rod/b.ply": "ply\nformat"}, "b.ply", ""),
         ({"02691156/a.xyz": None, "airplane/a.xyz": None}, "a.xyz", "rename one"),
     ],

@@ -45,6 +45,27 @@ def test_unclear_companions_are_reported(tmp_path, names, cause):
         contents.complete()
 
 
+def test_other_tables_are_told_by_their_content(tmp_path):
+    others = {
+        "parts.txt": "seat\nleg 1\n" * 40,
+        "numbers.txt": "1\n2\n" * 4000,
+        "points.csv": "name,x,y,z\ntop,1,2,3\nfoot,4,5,6",
+        "notes.txt": "Scanned on 2024-01-02.\nSee chair 1, 2 and 3.",
+        "votes.csv": "row,label,share\n" + "0,1,0.5\n" * 40,
+        "keypoints.txt": "1 2 3",
+    }
+    shapes = {
+        "a.csv": "name;x;y;z\n" + "p;NA;1,5;2\n" * 4000,
+        "empty.txt": "",
+        "scan_with_labels.txt": "1 2 3 a\n" * 40,
+    }
+    for name, text in (others | shapes).items():
+        (tmp_path / name).write_text(text, "utf-16" if name == "a.csv" else "utf-8")
+    np.save(tmp_path / "parts.npy", np.arange(99))
+    assert found(tmp_path) == sorted(shapes)
+    assert {path.name for path in find_shapes(tmp_path).other_tables} == {*others, "parts.npy"}
+
+
 def test_links_are_followed_once(tmp_path):
     root = write(tmp_path, "in/real/a.xyz", "elsewhere/b.xyz", "beside.xyz") / "in"
     for link, target in {"linked": "elsewhere", "alias": "in/real", "real/loop": "in", "up": "."}.items():
