@@ -1,5 +1,6 @@
 """From a user's shape to the cloud that a network takes, and from that cloud back to every row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -85,13 +86,19 @@ def _tree(points: np.ndarray, **options: int) -> "KDTree":
     return KDTree(points, **options)
 
 
-def prepare(shape: Shape) -> Prepared:
-    """A cloud of up to 2,048 valid points passes whole, less any far outliers. Anything else is sampled evenly."""
+def prepare(shape: Shape, keep: Callable[[np.ndarray], np.ndarray] | None = None) -> Prepared:
+    """A cloud of up to 2,048 valid points passes whole, less any far outliers. Anything else is sampled evenly.
+
+    `keep` says which of `(M, 3)` positions, in the shape's units, belong to the object at all.
+    """
     if (areas := triangle_areas(shape)).any():
         points, rows, faces = sample_surface(shape, CANDIDATES, np.random.default_rng(0), areas)
     else:
         rows, faces = np.flatnonzero(has_reading(shape.points)), None
         points = shape.points if len(rows) == len(shape.points) else shape.points[rows]
+    if keep is not None:
+        is_kept = keep(points)
+        points, rows, faces = points[is_kept], rows[is_kept], None if faces is None else faces[is_kept]
     kept = select_points(points, NETWORK_POINTS) if len(points) else rows
     if len(kept) < MIN_POINTS:
         raise InputError(

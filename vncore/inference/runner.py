@@ -48,7 +48,7 @@ def as_shape(shape: ShapeLike, name: str) -> Shape:
         return read_shape(os.fspath(shape))
     points = as_array(shape.data if isinstance(shape, np.ma.MaskedArray) else shape)
     if points.ndim == 3 and points.shape[2] == 3:
-        raise InputError(f"{name} has shape {points.shape}, a batch; pass one (N, 3) cloud at a time")
+        raise InputError(f"{name} must be one (N, 3) cloud, not a batch of shape {points.shape}")
     if points.shape[1:] != (3,) or points.dtype.kind not in "fiu":
         raise InputError(f"{name} must be numbers of shape (N, 3), not {points.dtype} of shape {points.shape}")
     if len(points) > MAX_POINTS:

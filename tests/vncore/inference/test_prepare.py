@@ -51,6 +51,12 @@ def test_a_shape_survives_when_nearly_all_points_lie_on_one_corner(count, share)
     assert prepared.scale == pytest.approx(prepare(Shape(chair_cloud(2000)[0])).scale, rel=0.1)
 
 
+def test_only_the_points_that_the_caller_keeps_are_chosen_from():
+    points = chair_cloud(500)[0]
+    prepared = prepare(Shape(points), lambda positions: positions[:, 1] > 0.2)
+    assert prepared.rows.tolist() == np.flatnonzero(points[:, 1] > 0.2).tolist() and len(prepared.shape.points) == 500
+
+
 def test_a_small_far_object_is_an_outlier():
     points = chair_cloud(2000)[0]
     assert prepare(Shape(np.vstack([points[:1920], points[1920:] + 30]))).rows.tolist() == list(range(1920))

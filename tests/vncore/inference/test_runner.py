@@ -35,7 +35,7 @@ def test_masked_labels_are_unlabelled(values, filled):
 
 
 def test_a_batch_is_refused_by_its_shape():
-    with pytest.raises(InputError, match=r"the cloud has shape \(4, 64, 3\), a batch"):
+    with pytest.raises(InputError, match=r"the cloud must be one .* not a batch of shape \(4, 64, 3\)"):
         as_shape(torch.zeros(4, 64, 3), "the cloud")
 
 
