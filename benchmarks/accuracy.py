@@ -1,9 +1,13 @@
-"""Part-transfer IoU of shipped models through the public API, and how well their confidence marks mistakes.
+"""Part IoU of shipped models on rotated shapes, through the public API, and how well confidence marks mistakes.
 
-python -m benchmarks.accuracy --root SHAPENETPART [--model all] [--noise 0.02] [--cut 0.25]
+python -m benchmarks.accuracy [one] [--model all] [--noise 0.02] [--cut 0.25]    one example
+python -m benchmarks.accuracy several [--together] [--examples 10]               several, drawn at random
+python -m benchmarks.accuracy suggest [--examples 10]                            suggested ones against random ones
 """
 
 import argparse
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,71 +15,150 @@ from scipy.stats import mannwhitneyu
 
 import rist
 from callbacks.corruption import corrupt
-from callbacks.metrics import FLIP_DEGREES, part_iou
-from callbacks.orientation import SYMMETRIES, turns_about_up
+from callbacks.metrics import part_iou
 from callbacks.transfer import ordered_pairs
 from datamodules.module import ShapeDataModule
-from vncore.rotations import angle_between
 from vncore.training.acceleration import keep_freed_memory
 
 CATEGORIES = ["airplane", "cap", "chair", "guitar", "laptop", "motorbike", "mug", "table", "car"]
+SEVERAL = ["airplane", "chair", "motorbike"]
+PART_STRIDE = 10
+"""Each category's parts are numbered from a multiple of this, so that no two categories share a label."""
 
 
-def separation(confidence: np.ndarray, right: np.ndarray) -> str:
-    """The chance that a right answer has a higher confidence than a wrong one: the area under the ROC curve."""
-    if right.all() or not right.any():
-        return ""
-    return f"{mannwhitneyu(confidence[right], confidence[~right]).statistic / right.sum() / (~right).sum():.2f}"
+class Labelled(NamedTuple):
+    shape: rist.EncodedShape
+    parts: np.ndarray
 
 
-def score(category: str, options: argparse.Namespace) -> list[str]:
-    data = ShapeDataModule(root=options.root, categories=[category], test_shapes=options.shapes, eval_batch_size=10_000)
-    data.setup("test")
-    (shapes,) = data.test_dataloader()
+def load(model: rist.MatchModel, category: str, options: argparse.Namespace) -> list[Labelled]:
+    limits = {"val_shapes": options.shapes, "test_shapes": options.shapes}
+    data = ShapeDataModule(root=options.root, categories=[category], eval_batch_size=10_000, **limits)
+    data.setup("test" if options.split == "test" else "validate")
+    (shapes,) = data.test_dataloader() if options.split == "test" else data.val_dataloader()
     if options.noise or options.cut:
         shapes = corrupt(shapes, options.noise, options.cut)
-    model, parts = rist.load(options.model or category), shapes["parts"]
-    encoded = [model.encode(points) for points in shapes["points"]]
+    parts = shapes["parts"].numpy() + PART_STRIDE * options.categories.index(category)
+    return [Labelled(model.encode(points), own) for points, own in zip(shapes["points"].numpy(), parts, strict=True)]
 
-    pairs, ious, confidence, right = ordered_pairs(len(encoded), options.pairs).tolist(), [], [], []
-    for number, (source, target) in enumerate(pairs):
-        labels = model.transfer_labels(encoded[source], parts[source], encoded[target])
-        ious.append(part_iou(labels[None], parts[target][None], int(parts.max()) + 1)[0].item())
-        if number < 200:
-            confidence.append(model.match(encoded[source], encoded[target]).confidence.numpy())
-            right.append((labels == parts[target]).numpy())
 
-    poses = torch.cat([shape.code["rotation"] for shape in encoded]) @ shapes["rotation"].mT
-    upright = angle_between(poses[:, None], turns_about_up(SYMMETRIES.get(category, 1))).amin(1) <= FLIP_DEGREES
-    pose_confidence = torch.cat([shape.code["probabilities"][:, 0] for shape in encoded])
-    return [
-        category,
-        str(len(pairs)),
-        f"{100 * np.mean(ious):.1f}",
-        separation(np.concatenate(confidence), np.concatenate(right)),
-        f"{int((~upright).sum())} of {len(upright)}",
-        separation(pose_confidence.numpy(), upright.numpy()),
-    ]
+def separation(confidence: np.ndarray, right: np.ndarray) -> float:
+    """The chance that a right answer has a higher confidence than a wrong one: the area under the ROC curve."""
+    if right.all() or not right.any():
+        return np.nan
+    return mannwhitneyu(confidence[right], confidence[~right]).statistic / right.sum() / (~right).sum()
+
+
+class Tally:
+    """The results of many transfers."""
+
+    def __init__(self) -> None:
+        self.results: list[rist.Transfer] = []
+        self.right: list[np.ndarray] = []
+        self.ious: list[float] = []
+
+    def add(self, model: rist.MatchModel, examples: list[Labelled], targets: list[Labelled]) -> None:
+        prepared = model.examples(*zip(*examples, strict=True))
+        for shape, parts in targets:
+            result = prepared.transfer(shape)
+            both = torch.tensor(np.stack([result.labels, parts]))
+            self.ious.append(100 * part_iou(both[:1], both[1:], int(both.max()) + 1)[0].item())
+            self.results.append(result)
+            self.right.append(result.labels == parts)
+
+    def row(self) -> dict[str, str]:
+        """A shape counts as wrong if it is in the worst quarter by its share of right labels."""
+        accuracy = np.array([right.mean() for right in self.right])
+        points = np.concatenate([result.confidence for result in self.results])
+        shapes = np.array([result.shape_confidence for result in self.results])
+        return {
+            "targets": str(len(self.ious)),
+            "IoU": f"{np.mean(self.ious):.1f}",
+            "point AUC": f"{separation(points, np.concatenate(self.right)):.2f}",
+            "shape AUC": f"{separation(shapes, accuracy > np.quantile(accuracy, 1 / 4)):.2f}",
+            "right, confidence": f"{accuracy.mean():.2f}, {points.mean():.2f}",
+            "flagged": f"{np.mean([not result.fits for result in self.results]):.0%}",
+        }
+
+
+def score(category: str, options: argparse.Namespace) -> dict[str, str]:
+    """One example, over ordered pairs."""
+    model, tally = rist.load(options.model or category), Tally()
+    shapes = load(model, category, options)
+    for source, target in ordered_pairs(len(shapes), options.pairs).tolist():
+        tally.add(model, [shapes[source]], [shapes[target]])
+    return tally.row()
+
+
+def one(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    return (score(category, options) for category in options.categories)
+
+
+def draws(shapes: list[Labelled], options: argparse.Namespace) -> list[tuple[list[Labelled], list[Labelled]]]:
+    """Examples, and targets that are not among them."""
+    orders = (np.random.default_rng(seed).permutation(len(shapes)) for seed in range(options.draws))
+    shuffled = ([shapes[row] for row in order] for order in orders)
+    return [(own[: options.examples], own[options.examples :][: options.targets]) for own in shuffled]
+
+
+def several(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    models = [rist.load(options.model or (None if options.together else name)) for name in options.categories]
+    drawn = [draws(load(model, name, options), options) for model, name in zip(models, options.categories, strict=True)]
+    for model, own in zip(models, drawn, strict=True):
+        tally = Tally()
+        for number, (examples, targets) in enumerate(own):
+            pooled = [example for other in drawn for example in other[number][0]]
+            tally.add(model, pooled if options.together else examples, targets)
+        yield tally.row()
+
+
+def suggest(options: argparse.Namespace) -> Iterator[dict[str, str]]:
+    """Each draw is half of the shapes. Both choices from it label the same targets, which neither has chosen."""
+    for category in options.categories:
+        model = rist.load(options.model or category)
+        shapes, tallies = load(model, category, options), {"suggested": Tally(), "random": Tally()}
+        for seed in range(options.draws):
+            order = np.random.default_rng(seed).permutation(len(shapes))
+            collection = [shapes[row] for row in order[: max(len(shapes) // 2, 4 * options.examples)]]
+            suggested = model.suggest([own.shape for own in collection], options.examples)
+            rest = [own for row, own in enumerate(collection) if row >= options.examples and row not in suggested]
+            for tally, rows in zip(tallies.values(), (suggested, range(options.examples)), strict=True):
+                tally.add(model, [collection[row] for row in rows], rest[: options.targets])
+        yield {"targets": tallies["random"].row()["targets"]} | {
+            name: own.row()["IoU"] for name, own in tallies.items()
+        }
+
+
+TASKS = {"one": one, "several": several, "suggest": suggest}
 
 
 def parse(args: list[str] | None = None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("task", nargs="?", choices=TASKS, default="one")
     parser.add_argument("--root", help="ShapeNetPart; downloaded by default")
+    parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--model", help="each category's own model by default")
-    parser.add_argument("--categories", nargs="+", default=CATEGORIES)
-    parser.add_argument("--pairs", type=int, default=1000)
+    parser.add_argument("--categories", nargs="+", help="with --model all, any of ShapeNetPart's sixteen")
     parser.add_argument("--shapes", type=int, help="at most this many of each category")
     parser.add_argument("--noise", type=float, default=0.0)
     parser.add_argument("--cut", type=float, default=0.0)
-    return parser.parse_args(args)
+    parser.add_argument("--pairs", type=int, default=1000, help="with one example")
+    parser.add_argument("--examples", type=int, default=10, help="of each category")
+    parser.add_argument("--together", action="store_true", help="give the default model all categories' examples")
+    parser.add_argument("--draws", type=int, default=10, help="of the examples")
+    parser.add_argument("--targets", type=int, default=15, help="for each draw")
+    options = parser.parse_args(args)
+    options.categories = options.categories or (CATEGORIES if options.task == "one" else SEVERAL)
+    return options
 
 
-def main() -> None:
-    options = parse()
+def main(args: list[str] | None = None) -> None:
+    options = parse(args)
     keep_freed_memory()
-    print("| category | pairs | IoU | match AUC | wrong poses | pose AUC |\n|---|---|---|---|---|---|")
-    for category in options.categories:
-        print("|", " | ".join(score(category, options)), "|", flush=True)
+    for category, row in zip(options.categories, TASKS[options.task](options), strict=True):
+        if category == options.categories[0]:
+            print("| category |", " | ".join(row), "|\n|" + "---|" * (len(row) + 1))
+        print("|", " | ".join([category, *row.values()]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from vncore.errors import InputError
 
 if TYPE_CHECKING:
-    from rist.api import EncodedShape, Match, MatchModel, load
+    from rist.api import EncodedShape, Examples, Match, MatchModel, ShapeMatch, Transfer, load
 
-__all__ = ["EncodedShape", "InputError", "Match", "MatchModel", "load"]
+__all__ = ["EncodedShape", "Examples", "InputError", "Match", "MatchModel", "ShapeMatch", "Transfer", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,34 +1,60 @@
 """Match shapes, and transfer labels and keypoints, from Python."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
-import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-from rist.transfer.dense import Match, spread_match
-from rist.transfer.voting import Vote, vote
+from choir.floors import FloorRemover, Standing, is_shipped
+from rist.networks.loading import load_matcher
+from rist.networks.oriented import OrientedRist
+from rist.transfer.dense import Match, ShapeMatch, carry, similarity_transform
+from rist.transfer.encoded import EncodedShape
+from rist.transfer.examples import Example, ExampleSet
+from rist.transfer.folder import read_examples
+from rist.transfer.inputs import (
+    KeypointsLike,
+    ValuesLike,
+    as_keypoints,
+    as_labels,
+    distinct_names,
+    is_several,
+    one_each,
+)
+from rist.transfer.resemblance import covering, sketch
 from vncore.errors import InputError
-from vncore.inference.prepare import Prepared, prepare
+from vncore.inference.prepare import prepare
 from vncore.inference.runner import Array, NetworkRunner, PathLike, ShapeLike, as_array, as_shape, check_finite, like
-from vncore.io import Labels, Shape, labels_for, read_keypoints, read_labels
-from vncore.io.keypoints import keypoint_positions
-from vncore.protocols import Code, Correspondence, Matcher
+from vncore.precision import widest_dtype
+from vncore.protocols import Correspondence, Matcher
 
-ValuesLike: TypeAlias = ArrayLike | Tensor | PathLike
+AnyShape: TypeAlias = ShapeLike | EncodedShape
 
 
-class EncodedShape(NamedTuple):
-    """Stands in for its shape in any call to the model that encoded it, and saves encoding it again."""
+@dataclass(frozen=True)
+class Transfer:
+    """What a set of examples makes of one target."""
 
-    prepared: Prepared
-    code: Code
-    example: Tensor | None
-    """An empty tensor of the kind that was given, if one was."""
+    labels: Array | None
+    """One for each row or face; None if no example has labels."""
+    confidence: Array
+    """The chance that each label is right; without labels, each row's match confidence."""
+    shape_confidence: float
+    """The mean confidence over the shape's surface."""
+    fits: bool
+    """False if no example is like the target. Its labels are then guesses, and every confidence is low."""
+    followed: dict[str, float]
+    """The examples that were matched, by name, with their shares of the vote, largest first."""
+    parts: dict[Any, str]
+    """For each label that was given out, the example that it follows most."""
+    keypoint_names: list[str]
+    keypoints: Match | None
+    """Where each of `keypoint_names` lies on the target; None if no example has keypoints."""
+    keypoint_examples: list[str]
+    """The example that each keypoint follows most."""
 
 
 class MatchModel(NetworkRunner):
@@ -37,6 +63,7 @@ class MatchModel(NetworkRunner):
     A shape is an `(N, 3)` array or tensor, the path of a cloud or mesh, or the result of `encode`.
     Results are tensors where the target is a tensor, and otherwise arrays.
 
+    >>> import numpy as np
     >>> from rist.networks.baselines import NearestNeighbor
     >>> source = np.random.default_rng(0).normal(size=(100, 3))
     >>> target = 1000 * source[::-1] + 1e6
@@ -44,18 +71,29 @@ class MatchModel(NetworkRunner):
     [99, 98, 97]
     """
 
-    def __init__(self, matcher: Matcher, device: str | torch.device | None = None) -> None:
+    def __init__(self, matcher: Matcher, device: str | torch.device | None = None, shipped: bool = False) -> None:
+        """A `shipped` matcher whose orienter cannot tell a floor has the general orienter do that."""
         super().__init__(matcher, device)
         self.matcher = matcher
+        orienter = matcher.orienter.network if isinstance(matcher, OrientedRist) else None
+        self._floors = FloorRemover(orienter, self.device, shipped)
 
-    def encode(self, shape: ShapeLike | EncodedShape, name: str = "the shape") -> EncodedShape:
-        """Encode a shape once, to use it many times. `name` is what errors call an array."""
+    def encode(self, shape: AnyShape, name: str = "the shape", floor: bool = True) -> EncodedShape:
+        """Encode a shape once, to use it many times.
+
+        `name` is what errors and results call an array. With `floor`, a floor or table top under it is left out.
+        """
         if isinstance(shape, EncodedShape):
             return shape
-        prepared = prepare(as_shape(shape, name))
+        prepared = (self._floors.prepare if floor else prepare)(as_shape(shape, name))
         with self._inference():
-            code = self.matcher.encode(self._batch(prepared))
-        return EncodedShape(prepared, code, shape.new_empty(0) if isinstance(shape, Tensor) else None)
+            cloud = self._batch(prepared)
+            if isinstance(prepared, Standing) and isinstance(self.matcher, OrientedRist):
+                code = self.matcher.encode(cloud, cloud.new_tensor(prepared.up[None]))
+            else:
+                code = self.matcher.encode(cloud)
+            outline = sketch(cloud, code.get("rotation"))
+        return EncodedShape(prepared, code, shape.new_empty(0) if isinstance(shape, Tensor) else None, outline)
 
     def correspond(self, source: EncodedShape, target: EncodedShape) -> Correspondence:
         """The network's own result, between the two shapes' network clouds."""
@@ -64,80 +102,128 @@ class MatchModel(NetworkRunner):
         check_finite(as_array(correspondence.confidence), target.prepared)
         return correspondence
 
-    def match(self, source: ShapeLike | EncodedShape, target: ShapeLike | EncodedShape) -> Match:
+    def features(self, shape: AnyShape) -> Array:
+        """`(N, D)`: what each row is matched by. Pose does not change it. A row without a reading is NaN."""
+        shape = self.encode(shape)
+        if "features" not in shape.code:
+            raise InputError(f"{type(self.matcher).__name__} has no features of single points")
+        nearest = shape.prepared.nearest_to_rows
+        features = check_finite(as_array(shape.code["features"][0]), shape.prepared)[nearest]
+        features[nearest < 0] = float("nan")
+        return like(shape.example, features)
+
+    def match(self, source: AnyShape, target: AnyShape) -> ShapeMatch:
         """For each row of the target, the source row that corresponds to it."""
         source, target = self.encode(source, "the source"), self.encode(target, "the target")
-        match = carry(self.correspond(source, target), target, source, target.prepared.shape.points)
-        return Match(*(like(target.example, values) for values in match))
+        correspondence = self.correspond(source, target)
+        indices, confidence, points = carry(
+            correspondence, target.prepared, source.prepared, target.prepared.shape.points
+        )
+        # The target's float type could not hold the positions of a source in survey coordinates.
+        exact = None if target.example is None else target.example.to(widest_dtype(target.example))
+        as_source = exact
+        if exact is not None and source.example is not None and source.example.is_floating_point():
+            as_source = exact.to(source.example.dtype)
+        match = ShapeMatch(like(target.example, indices), like(target.example, confidence), like(as_source, points))
+        match.transform = like(exact, similarity_transform(correspondence, source.prepared, target.prepared))
+        return match
+
+    def examples(
+        self,
+        sources: AnyShape | Sequence[AnyShape],
+        labels: ValuesLike | Sequence[ValuesLike | None] | None = None,
+        keypoints: KeypointsLike | Sequence[KeypointsLike | None] | None = None,
+    ) -> "Examples":
+        """Shapes to learn from, with the labels and keypoints of each; or a folder in which those lie beside them."""
+        if isinstance(sources, PathLike) and Path(sources).is_dir():
+            if labels is not None or keypoints is not None:
+                raise InputError(f"{sources} is a folder, so its examples' labels and keypoints must lie in it")
+            given: Iterable = read_examples(Path(sources)).values()
+        elif is_several(sources):
+            shapes = list(cast(Sequence, sources))
+            annotations = one_each(labels, len(shapes), "labels"), one_each(keypoints, len(shapes), "keypoints")
+            given = zip(shapes, *annotations, strict=True)
+        else:
+            given = [(sources, labels, keypoints)]
+        examples = [self._example(number, *parts) for number, parts in enumerate(given)]
+        names = distinct_names([example.name for example in examples])
+        return Examples(self, [example._replace(name=name) for example, name in zip(examples, names, strict=True)])
+
+    def _example(
+        self, number: int, source: AnyShape, labels: ValuesLike | None, keypoints: KeypointsLike | None
+    ) -> Example:
+        encoded = self.encode(source, "the source")
+        shape = encoded.prepared.shape
+        return Example(
+            f"source {number}" if shape.name in ("the source", "the shape") else shape.name,
+            encoded,
+            None if labels is None else encoded.prepared.labels(as_labels(labels, shape)),
+            None if keypoints is None else as_keypoints(keypoints, shape),
+        )
 
     def transfer_labels(
         self,
-        source: ShapeLike | EncodedShape | Sequence[ShapeLike | EncodedShape],
+        source: AnyShape | Sequence[AnyShape],
         labels: ValuesLike | Sequence[ValuesLike],
-        target: ShapeLike | EncodedShape,
+        target: AnyShape,
         per_face: bool = False,
     ) -> Array:
         """A label for each row of the target, or with `per_face` for each face.
 
         `labels` holds one value of any type per source row or face, or is a label file. Given a list of sources
-        and a list of their labels, the sources vote. A row without a reading gets -1, NaN, "" or None.
+        and a list of their labels, the target follows those that fit it. A row without a reading gets -1, NaN, ""
+        or None.
         """
-        sources, label_sets = _as_lists(source, labels)
-        sources = [self.encode(shape, "the source") for shape in sources]
-        point_labels = [
-            shape.prepared.labels(_as_labels(values, shape.prepared.shape))
-            for shape, values in zip(sources, label_sets, strict=True)
-        ]
-        target = self.encode(target, "the target")
-        result = vote([self.correspond(shape, target) for shape in sources], point_labels)
-        values = spread_vote(result, target.prepared, per_face).labels
-        if target.example is None or values.dtype.kind not in "biuf":
-            return values
-        return torch.tensor(values, device=target.example.device)
+        result = self.examples(source, labels).transfer(target, per_face).labels
+        if result is None:
+            raise InputError("there are no labels to transfer")
+        return result
 
-    def transfer_keypoints(
-        self, source: ShapeLike | EncodedShape, keypoints: ValuesLike, target: ShapeLike | EncodedShape
-    ) -> Match:
+    def transfer_keypoints(self, source: AnyShape, keypoints: KeypointsLike, target: AnyShape) -> Match:
         """Where keypoints of the source lie on the target, given `(K, 3)` positions, `(K,)` rows or a file."""
         source = self.encode(source, "the source")
-        if isinstance(keypoints, PathLike):
-            positions = read_keypoints(os.fspath(keypoints), source.prepared.shape).points
-        else:
-            positions = keypoint_positions(source.prepared.shape, as_array(keypoints))
+        positions = as_keypoints(keypoints, source.prepared.shape).points
         target = self.encode(target, "the target")
-        match = carry(self.correspond(target, source), source, target, positions)
+        match = carry(self.correspond(target, source), source.prepared, target.prepared, positions)
         return Match(*(like(target.example, values) for values in match))
 
-
-def carry(correspondence: Correspondence, start: EncodedShape, end: EncodedShape, positions: np.ndarray) -> Match:
-    """Positions on `start`, carried to `end` by `correspond(end, start)`."""
-    indices, confidence = as_array(correspondence.indices[0]), as_array(correspondence.confidence[0])
-    return spread_match(start.prepared, end.prepared, indices, confidence, positions)
-
-
-def spread_vote(result: Vote, target: Prepared, per_face: bool = False) -> Vote:
-    if per_face and not target.shape.face_count:
-        raise InputError(f"{target.shape.name}: has no faces to label")
-    return result.at(target.nearest_points(target.shape.face_centers()) if per_face else target.nearest_to_rows)
+    def suggest(self, shapes: Iterable[AnyShape], count: int, labelled: Iterable[AnyShape] = ()) -> list[int]:
+        """The places of the `count` shapes most worth labelling, best first, given those `labelled` already."""
+        sketches, covered = ([self.encode(shape).sketch for shape in group] for group in (shapes, labelled))
+        return covering(sketches, count, covered)
 
 
-def _as_lists(source: Any, labels: Any) -> tuple[list, list]:
-    first = source[0] if type(source) in (list, tuple) and source else None
-    if not (isinstance(first, PathLike | Shape | EncodedShape) or (first is not None and as_array(first).ndim == 2)):
-        return [source], [labels]
-    if not isinstance(labels, list | tuple | np.ndarray | Tensor) or len(labels) != len(source):
-        raise InputError(f"{len(source)} sources need a list of {len(source)} sets of labels")
-    return list(source), list(labels)
+class Examples(ExampleSet):
+    """Encoded examples, from `MatchModel.examples`."""
 
+    def __init__(self, model: MatchModel, examples: Sequence[Example]) -> None:
+        super().__init__(examples, model.correspond)
+        self.model = model
 
-def _as_labels(labels: ValuesLike, shape: Shape) -> Labels:
-    if isinstance(labels, PathLike):
-        return read_labels(os.fspath(labels), shape)
-    return labels_for(shape, as_array(labels))
+    def transfer(self, target: AnyShape, per_face: bool = False) -> Transfer:
+        """Label the target's rows, or with `per_face` its faces, and place the keypoints on it."""
+        target = self.model.encode(target, "the target")
+        outcome, prepared = self.follow(target), target.prepared
+        if outcome.vote:
+            labels, _, confidence = outcome.vote.on(prepared, per_face)
+            if target.example is not None and labels.dtype.kind in "biuf":
+                labels = torch.tensor(labels, device=target.example.device)
+        else:
+            labels, confidence = None, outcome.fit * outcome.match(target).confidence
+        names, keypoints, sources = outcome.keypoints or ([], None, [])
+        return Transfer(
+            labels=labels,
+            confidence=like(target.example, confidence),
+            shape_confidence=float(outcome.confidence.mean()),
+            fits=outcome.fits,
+            followed=outcome.followed,
+            parts=outcome.parts,
+            keypoint_names=names,
+            keypoints=keypoints and Match(*(like(target.example, values) for values in keypoints)),
+            keypoint_examples=sources,
+        )
 
 
 def load(name_or_path: str | Path | None = None, device: str | torch.device = "cpu") -> MatchModel:
     """A shipped model by name, such as "chair", or a checkpoint. With neither, the model for all categories."""
-    from rist.networks.loading import load_matcher
-
-    return MatchModel(cast(Matcher, load_matcher(name_or_path)), device)
+    return MatchModel(cast(Matcher, load_matcher(name_or_path).float()), device, is_shipped(name_or_path))

@@ -12,7 +12,12 @@ def main(argv: list[str]) -> int:
         description="Find the source point that corresponds to each target point, and transfer labels and keypoints.",
         epilog=FORMATS_HELP,
     )
-    parser.add_argument("source", type=Path, metavar="SOURCE", help="the shape to match to")
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="SOURCE",
+        help="a shape, or a folder of examples with labels and keypoints beside each",
+    )
     parser.add_argument("targets", nargs="+", type=Path, metavar="TARGET", help="shapes, or folders of them")
     add_job_options(parser)
     add_model_options(parser)
@@ -32,6 +37,8 @@ def main(argv: list[str]) -> int:
     options = parser.parse_intermixed_args(argv)
     if options.vote and not options.labels:
         parser.error("--vote needs --labels for the source too")
+    if options.source.is_dir() and (options.labels or options.keypoints):
+        parser.error(f"{options.source} is a folder, so labels and keypoints lie beside its shapes, as a.labels.txt")
 
     from rist.commands.match_files import match_files
 

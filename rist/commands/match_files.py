@@ -3,28 +3,33 @@
 from argparse import Namespace
 
 import rist
+from rist.transfer.folder import read_example, read_examples
 from vncore.cli.job_options import import_modules
 from vncore.cli.jobs import JobRunner, Layout
-from vncore.io import read_keypoints, read_labels, read_shape
+from vncore.io import FoundShape
 
 SOURCE_PLY = "source.colored.ply"
 MATCHES = Layout("matches.json", ".matches.csv", (SOURCE_PLY,))
 
 
 def match_files(options: Namespace) -> int:
-    shape_paths, label_paths = zip((options.source, options.labels), *options.vote, strict=True)
-    other_inputs = [path for path in (*shape_paths, *label_paths, options.keypoints) if path]
+    if from_folder := options.source.is_dir():
+        examples = read_examples(options.source, options.columns, skip=[options.output])
+        files, read = list(examples), list(examples.values())
+    else:
+        files = [FoundShape(options.source, options.labels, options.keypoints)]
+        files += [FoundShape(*paths) for paths in options.vote]
+        read = [read_example(found, options.columns, fields=False) for found in files]
+    other_inputs = [path for found in files for path in found if path]
     with JobRunner(options.targets, options, MATCHES, other_inputs) as runner:
-        shapes = [read_shape(path, options.columns) for path in shape_paths]
-        labels = [read_labels(path, shape) for path, shape in zip(label_paths, shapes, strict=True) if path]
-        keypoints = read_keypoints(options.keypoints, shapes[0]) if options.keypoints else None
         # After the checks above, which need not wait for torch.
         from rist.commands.match_results import MatchResults
         from vncore.store.checkpoints import DEFAULT_MODEL, find_checkpoint
 
         modules = import_modules(options.imports)
         model = rist.load(options.model, options.device)
-        summary = {"model": options.model or DEFAULT_MODEL, "sources": [str(path) for path in shape_paths]}
+        summary = {"model": options.model or DEFAULT_MODEL, "sources": [str(found.path) for found in files]}
         runner.plan(summary, [find_checkpoint(options.model, "rist"), *modules, *other_inputs])
-        results = MatchResults(model, shapes, labels, keypoints, options.columns)
-        return runner.run(results.write_target, results.report(), lambda out: results.write_source(out / SOURCE_PLY))
+        results = MatchResults(model.examples(*zip(*read, strict=True)), from_folder, options.columns)
+        write_shared = None if from_folder else lambda folder: results.write_source(folder / SOURCE_PLY)
+        return runner.run(results.write_target, results.report(), write_shared)

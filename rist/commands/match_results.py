@@ -4,23 +4,27 @@ from pathlib import Path
 
 import numpy as np
 
-from rist.api import EncodedShape, MatchModel, carry, spread_vote
-from rist.transfer.dense import best_rotation
-from rist.transfer.voting import Vote, vote
+from rist.api import Examples
+from rist.transfer.dense import best_rotation, carry
+from rist.transfer.encoded import EncodedShape
+from rist.transfer.examples import Outcome, PlacedKeypoints
+from rist.transfer.voting import Vote
 from vncore.cli.jobs import Job, Result
+from vncore.inference.prepare import Prepared
 from vncore.inference.runner import as_array
-from vncore.io import Keypoints, Labels, Shape, read_shape
+from vncore.io import Shape, read_shape
 from vncore.io.formats.ply import write_ply
 from vncore.io.output import write_csv
+from vncore.protocols import Correspondence
 from vncore.viz import Card, Drawing, Marks, Report
 from vncore.viz.colors import confidence_colors, label_colors, position_colors
 from vncore.viz.content import CONFIDENCE
 
-DOUBTFUL_BELOW = 0.5
-
-
-def _aligned(shape: EncodedShape, unit_positions: np.ndarray) -> np.ndarray:
-    return unit_positions @ as_array(shape.code["rotation"][0]).T if "rotation" in shape.code else unit_positions
+DOUBTFUL_LABELS, DOUBTFUL_MATCHES = 0.8, 0.5
+"""A result is doubtful below this mean confidence of its labels, or without labels of its matches."""
+DIGITS = 4
+SHOWN_SHARE = 0.1
+"""The page names the examples that had at least this share of the vote."""
 
 
 def _xyz(points: np.ndarray, prefix: str = "") -> dict[str, np.ndarray]:
@@ -32,98 +36,106 @@ def _write_colored(path: Path, shape: Shape, colors: np.ndarray, **fields: np.nd
     write_ply(path, _xyz(shape.points) | channels | fields, shape.triangles)
 
 
+def _match_colors(source: EncodedShape, positions: np.ndarray) -> np.ndarray:
+    """By where `positions` lie on the upright source, so that examples of one kind agree."""
+    with np.errstate(invalid="ignore"):
+        upright = source.prepared.to_unit(positions) @ source.upright.T
+    return position_colors(upright, source.prepared.points @ source.upright.T)
+
+
+def _matched_pose(correspondence: Correspondence, source: EncodedShape, target: Prepared) -> np.ndarray:
+    """The pose that lays the target on the upright source, which need not be the one that the orienter likes best."""
+    if correspondence.rotation is not None:
+        return source.upright @ as_array(correspondence.rotation[0])
+    return source.upright @ best_rotation(target.points, source.prepared.points[as_array(correspondence.indices[0])])
+
+
 class MatchResults:
-    """Matches and keypoints come from the first source. All sources vote on the labels."""
+    """With `follows_closest`, a target's matches lead to the example that fits it best, and otherwise to the first."""
 
-    def __init__(
-        self,
-        model: MatchModel,
-        shapes: list[Shape],
-        labels: list[Labels],
-        keypoints: Keypoints | None,
-        columns: list[str] | None,
-    ) -> None:
-        self._model, self._keypoints, self._columns = model, keypoints, columns
-        self._sources = [model.encode(shape) for shape in shapes]
-        self._source = self._sources[0]
-        self._labels = [source.prepared.labels(values) for source, values in zip(self._sources, labels, strict=False)]
-        self._label_names = np.unique(np.concatenate(self._labels or [np.empty(0)]))
+    def __init__(self, examples: Examples, follows_closest: bool, columns: list[str] | None) -> None:
+        self._examples, self._follows_closest, self._columns = examples, follows_closest, columns
+        self._first = examples.examples[0]
 
-    def _match_colors(self, source_positions: np.ndarray) -> np.ndarray:
-        source, prepared = self._source, self._source.prepared
-        with np.errstate(invalid="ignore"):
-            positions = _aligned(source, prepared.to_unit(source_positions))
-        return position_colors(positions, _aligned(source, prepared.points))
-
-    def _drawing(
-        self, shape: EncodedShape, source_points: np.ndarray, labels: np.ndarray | None, keypoints: Marks
-    ) -> Drawing:
-        """`source_points` and `labels` give, for each of the shape's network points, its counterpart and label."""
-        points, source = shape.prepared.points, self._source.prepared
-        colors = {"match": self._match_colors(source.from_unit(source.points[source_points]))}
+    def _colors(self, source: EncodedShape, rows: np.ndarray, labels: np.ndarray | None) -> dict[str, np.ndarray]:
+        """For points whose counterparts are these `rows` of the source's network cloud."""
+        colors, names = {}, self._examples.label_names
         if labels is not None:
-            colors = {"labels": label_colors(labels.astype(self._label_names.dtype), self._label_names)} | colors
-        # The pose that lays the shape on its matches, which need not be the one that the orienter likes best.
-        rotation = best_rotation(points, _aligned(self._source, source.points[source_points]))
-        keypoints = keypoints._replace(points=shape.prepared.to_unit(keypoints.points))
-        return Drawing(points, rotation[None], colors, keypoints=keypoints)
+            colors["labels"] = label_colors(labels.astype(names.dtype), names)
+        return colors | {"match": _match_colors(source, source.prepared.from_unit(source.prepared.points[rows]))}
 
     def report(self) -> Report:
-        prepared, names = self._source.prepared, self._label_names
-        keypoints = Marks(self._keypoints.names, self._keypoints.points) if self._keypoints else Marks()
-        labels = next(iter(self._labels), None)
-        return Report(
-            "rist match",
-            ["The least sure come first, each in the pose in which it was matched."],
-            {prepared.shape.name: self._drawing(self._source, np.arange(len(prepared.points)), labels, keypoints)},
-            dict(zip(map(str, names), label_colors(names, names), strict=True)) if self._labels else {},
-        )
+        drawings, names = {}, self._examples.label_names
+        for name, shape, labels, keypoints in self._examples.examples:
+            points = shape.prepared.points
+            marks = Marks(keypoints.names, shape.prepared.to_unit(keypoints.points)) if keypoints else Marks()
+            colors = self._colors(shape, np.arange(len(points)), labels)
+            drawings[name] = Drawing(points, shape.upright[None], colors, keypoints=marks)
+        legend = dict(zip(map(str, names), label_colors(names, names), strict=True)) if len(names) else {}
+        notes = ["The least sure come first, each in the pose in which it was matched."]
+        return Report("rist match", notes, drawings, legend)
 
     def write_source(self, path: Path) -> None:
-        shape = self._source.prepared.shape
-        _write_colored(path, shape, self._match_colors(shape.points))
+        shape = self._first.shape.prepared.shape
+        _write_colored(path, shape, _match_colors(self._first.shape, shape.points))
 
     def write_target(self, job: Job, folder: Path) -> Result:
-        target = self._model.encode(read_shape(job.path, self._columns))
-        shape, stem = target.prepared.shape, folder / job.name.name
-        correspondences = [self._model.correspond(source, target) for source in self._sources]
-        match = carry(correspondences[0], target, self._source, shape.points)
-        table = {
-            "row": np.arange(len(shape.points)),
-            "source_row": match.indices,
-            "confidence": match.confidence.round(4),
+        model, stem = self._examples.model, folder / job.name.name
+        target = model.encode(read_shape(job.path, self._columns))
+        outcome, prepared = self._examples.follow(target), target.prepared
+        source = outcome.closest if self._follows_closest else self._first
+        correspondence = outcome.correspondences.get(source.name) or model.correspond(source.shape, target)
+        _write_matches(stem, correspondence, source.shape, prepared)
+        if outcome.vote:
+            self._write_labels(stem, outcome.vote, prepared)
+        marks = self._write_keypoints(stem, outcome.keypoints, prepared) if outcome.keypoints else Marks()
+
+        labels = outcome.vote.labels if outcome.vote else None
+        colors = self._colors(source.shape, as_array(correspondence.indices[0]), labels)
+        colors[CONFIDENCE] = confidence_colors(outcome.confidence)
+        pose = _matched_pose(outcome.correspondences[outcome.closest.name], outcome.closest.shape, prepared)
+        card = _card(outcome, Drawing(prepared.points, pose[None], colors, keypoints=marks))
+        values = {
+            "mean_confidence": float(correspondence.confidence.mean()),
+            "source": source.name,
+            "confidence": card.confidence,
+            "fits": outcome.fits,
+            "followed": {name: round(share, DIGITS) for name, share in outcome.followed.items()},
+            "parts": {str(label): name for label, name in outcome.parts.items()},
         }
-        write_csv(Path(f"{stem}.matches.csv"), table | _xyz(match.points, "source_"))
-        colors = self._match_colors(match.points)
-        _write_colored(Path(f"{stem}.colored.ply"), shape, colors, confidence=match.confidence.astype(np.float32))
+        return Result(values, card, prepared.shape.warnings, prepared.shape.companions)
 
-        result = vote(correspondences, self._labels) if self._labels else None
-        if result:
-            self._write_labels(stem, result, target)
-        keypoints = self._write_keypoints(stem, self._keypoints, target) if self._keypoints else Marks()
+    def _write_labels(self, stem: Path, vote: Vote, target: Prepared) -> None:
+        rows = vote.on(target)
+        _write_vote(Path(f"{stem}.labels.csv"), "row", rows)
+        _write_colored(Path(f"{stem}.labels.ply"), target.shape, label_colors(rows.labels, self._examples.label_names))
+        if target.shape.face_count:
+            _write_vote(Path(f"{stem}.face_labels.csv"), "face", vote.on(target, per_face=True))
 
-        indices, confidence = as_array(correspondences[0].indices[0]), as_array(correspondences[0].confidence[0])
-        drawing = self._drawing(target, indices, result.labels if result else None, keypoints)
-        drawing = drawing._replace(colors={**drawing.colors, CONFIDENCE: confidence_colors(confidence)})
-        mean = float(confidence.mean())
-        return Result(
-            {"mean_confidence": mean}, Card(drawing, mean, mean < DOUBTFUL_BELOW), shape.warnings, shape.companions
-        )
+    def _write_keypoints(self, stem: Path, keypoints: PlacedKeypoints, target: Prepared) -> Marks:
+        names, (rows, confidence, points), sources = keypoints
+        table = {"name": np.array(names), **_xyz(points), "row": rows, "confidence": confidence.round(DIGITS)}
+        if self._follows_closest:
+            table["example"] = np.array(sources)
+        write_csv(Path(f"{stem}.keypoints.csv"), table)
+        return Marks(names, target.to_unit(points), confidence)
 
-    def _write_labels(self, stem: Path, result: Vote, target: EncodedShape) -> None:
-        shape = target.prepared.shape
-        labels, shares = spread_vote(result, target.prepared)
-        write_csv(
-            Path(f"{stem}.labels.csv"), {"row": np.arange(len(labels)), "label": labels, "share": shares.round(4)}
-        )
-        _write_colored(Path(f"{stem}.labels.ply"), shape, label_colors(labels, self._label_names))
-        if shape.face_count:
-            labels, shares = spread_vote(result, target.prepared, per_face=True)
-            table = {"face": np.arange(len(labels)), "label": labels, "share": shares.round(4)}
-            write_csv(Path(f"{stem}.face_labels.csv"), table)
 
-    def _write_keypoints(self, stem: Path, keypoints: Keypoints, target: EncodedShape) -> Marks:
-        moved = self._model.transfer_keypoints(self._source, keypoints.points, target)
-        table = {"name": np.array(keypoints.names), **_xyz(moved.points), "row": moved.indices}
-        write_csv(Path(f"{stem}.keypoints.csv"), table | {"confidence": moved.confidence.round(4)})
-        return Marks(keypoints.names, moved.points, moved.confidence)
+def _write_matches(stem: Path, correspondence: Correspondence, source: EncodedShape, target: Prepared) -> None:
+    rows, confidence, points = carry(correspondence, target, source.prepared, target.shape.points)
+    table = {"row": np.arange(len(rows)), "source_row": rows, "confidence": confidence.round(DIGITS)}
+    write_csv(Path(f"{stem}.matches.csv"), table | _xyz(points, "source_"))
+    colors = _match_colors(source, points)
+    _write_colored(Path(f"{stem}.colored.ply"), target.shape, colors, confidence=confidence.astype(np.float32))
+
+
+def _write_vote(path: Path, unit: str, vote: Vote) -> None:
+    numbers = {"share": vote.shares.round(DIGITS), "confidence": vote.confidence.round(DIGITS)}
+    write_csv(path, {unit: np.arange(len(vote.labels)), "label": vote.labels} | numbers)
+
+
+def _card(outcome: Outcome, drawing: Drawing) -> Card:
+    confidence = float(outcome.confidence.mean())
+    doubtful = confidence < (DOUBTFUL_LABELS if outcome.vote else DOUBTFUL_MATCHES)
+    shown = [name for name, share in outcome.followed.items() if share >= SHOWN_SHARE or name == outcome.closest.name]
+    return Card(drawing, confidence, doubtful, "" if outcome.fits else "no example fits", shown)

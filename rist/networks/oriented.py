@@ -21,7 +21,7 @@ from vncore.protocols import Code, Correspondence, select_shapes
 from vncore.rotations import principal_frame
 from vncore.voting import pooled
 
-_LOCAL_WEIGHT, _BOX_WEIGHT, _POSITION_WEIGHT, _NARROW_WEIGHT, _DEPTH_WEIGHT = 1.1, 0.5, 0.2, 1.3, 0.65
+_LOCAL_WEIGHT, _BOX_WEIGHT, _OFFSET_WEIGHT, _NARROW_WEIGHT, _DEPTH_WEIGHT = 1.1, 0.5, 0.9, 1.3, 0.65
 """How much each kind of feature counts in a match. The part labels of validation shapes chose them."""
 _SMOOTH_SHARE = 0.6
 """How much of the narrow covariance and the depths is the neighbours' mean, which is less noisy and less sharp."""
@@ -82,9 +82,12 @@ class OrientedRist(RistNetwork):
         return self.decoder(descriptors)
 
     @full_precision
-    def encode(self, points: Tensor) -> Code:
-        """What does not depend on the pose, the likely poses, and the features in the likeliest."""
-        seen = recognize(self.orienter.network, points)
+    def encode(self, points: Tensor, up: Tensor | None = None) -> Code:
+        """The likely poses, the features in the likeliest, and what it takes to find them in any other.
+
+        Unit vectors `up` `(B, 3)` leave only the heading to be chosen.
+        """
+        seen = recognize(self.orienter.network, points, up)
         rotations, probabilities = (values[:, : self.poses] for values in seen.orientation)
         cloud = (points - seen.center[:, None]) / seen.spread[:, None, None]
         moments = local_moments(cloud, cloud)
@@ -109,14 +112,15 @@ class OrientedRist(RistNetwork):
         positions, surroundings = code["cloud"] @ rotation.mT, descriptors(code["moments"], rotation)
         local = self.encoder(positions, surroundings)[0].to(positions.dtype)
         local_spread = local.var(1, keepdim=True).sum(-1, keepdim=True).sqrt()
-        narrow, middle = surroundings.unflatten(-1, (-1, MOMENTS))[:, :, :2, 3:].unbind(2)
+        offsets, covariances = surroundings.unflatten(-1, (-1, MOMENTS)).tensor_split([3], dim=-1)
+        narrow, middle, _ = covariances.unbind(2)
         rough = torch.cat([_NARROW_WEIGHT * self.descriptor_weight * narrow, _DEPTH_WEIGHT * depths(positions)], dim=-1)
         smooth = pooled(rough, code["neighbors"], code["neighbor_weights"])
         return torch.cat(
             [
                 _LOCAL_WEIGHT * local / local_spread,
                 _BOX_WEIGHT * box_positions(positions),
-                _POSITION_WEIGHT * positions,
+                _OFFSET_WEIGHT * offsets.flatten(2),
                 self.descriptor_weight * middle,
                 rough.lerp(smooth, _SMOOTH_SHARE),
             ],

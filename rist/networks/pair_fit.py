@@ -25,7 +25,7 @@ _BUMPS, _BUMP_WIDTH = 48, 0.6
 _ROUNDS = 3
 _BLUR = 0.08
 """A point's pull on another falls by e with each such step in their squared distance."""
-_STIFFNESS = 0.25
+_STIFFNESS = 0.5
 _LEAST_EXPONENT = -30.0
 """Smaller weights would be subnormal numbers in the products, which are slow."""
 

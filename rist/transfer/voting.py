@@ -1,49 +1,94 @@
-"""Several labelled sources vote on each target point."""
+"""Several labelled examples vote on each target point, each by how well it fits there."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from rist.transfer.dense import presence
 from vncore.errors import InputError
+from vncore.inference.prepare import Prepared
 from vncore.inference.runner import as_array
 from vncore.protocols import Correspondence
-from vncore.voting import label_shares
+from vncore.voting import label_shares, part_sizes, pooled, without_specks
 
-BASE_WEIGHT = 0.5
-"""A source's vote counts this much, plus its confidence at the point."""
+FOLLOWING_COST = 0.05
+"""An example counts e times less when its cost at a point, plus its mean cost, is this much higher."""
+_UNSURE_COST = 0.3
+"""The cost of a match of no confidence, for a matcher that gives no costs of its own."""
+_WITNESS_COST = 0.2
+"""As `FOLLOWING_COST`, for counting how many examples stand behind a label."""
+_LEAST_DISSENT = 0.003
+_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -2.25, -1.0
+"""The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples."""
 
 
 class Vote(NamedTuple):
     labels: np.ndarray
     shares: np.ndarray
     """The winning label's share of the vote."""
+    confidence: np.ndarray
+    """The chance that the label is right."""
 
-    def at(self, points: np.ndarray) -> "Vote":
-        """The result at these points. Point -1 gets no share, and the label -1, NaN, "" or None, by its type."""
-        if (points >= 0).all():
-            return Vote(self.labels[points], self.shares[points])
-        kind = self.labels.dtype.kind
-        if kind in "biu":
-            labels = np.append(self.labels.astype(self.labels.dtype if kind == "i" else np.int64), np.int8(-1))
-        else:
-            labels = np.append(self.labels, np.array("" if kind in "SUT" else None, self.labels.dtype))
-        return Vote(labels[points], np.append(self.shares, 0)[points])
+    def on(self, target: Prepared, per_face: bool = False) -> "Vote":
+        """From the network's points to the target's rows or faces.
+
+        A row without a reading gets no share and no confidence, and the label -1, NaN, "" or None, by its type.
+        """
+        if per_face and not target.shape.face_count:
+            raise InputError(f"{target.shape.name}: has no faces to label")
+        positions = target.shape.face_centers() if per_face else target.shape.points
+        points = target.nearest_points(positions) if per_face else target.nearest_to_rows
+        labels, kind = self.labels, self.labels.dtype.kind
+        if (points < 0).any() and kind in "biu":
+            labels = np.append(labels.astype(labels.dtype if kind == "i" else np.int64), np.int8(-1))
+        elif (points < 0).any():
+            labels = np.append(labels, np.array("" if kind in "SUT" else None, labels.dtype))
+        confidence = self.confidence[points] * presence(target, positions, points)
+        return Vote(labels[points], np.append(self.shares, 0)[points], confidence)
 
 
-def vote(correspondences: Sequence[Correspondence], source_labels: Sequence[np.ndarray]) -> Vote:
-    """The label of each of the target's network points, given each source's correspondence and point labels."""
+def distinct_labels(labels: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted values in several sets of labels, and the place among them of each label."""
     try:
-        names, numbers = np.unique(np.concatenate(source_labels), return_inverse=True)
+        return np.unique(np.concatenate(labels), return_inverse=True)
     except TypeError:
         raise InputError("the labels cannot be compared with each other; use only numbers or only names") from None
-    ends = np.cumsum([len(labels) for labels in source_labels])
-    totals = []
-    for correspondence, labels in zip(correspondences, np.split(numbers, ends[:-1]), strict=True):
-        shares = label_shares(
-            correspondence, torch.tensor(labels[None], device=correspondence.indices.device), len(names)
-        )
-        totals.append(shares[0] * (BASE_WEIGHT + correspondence.confidence[0, :, None]))
-    total = as_array(torch.stack(totals).sum(0))
-    return Vote(names[total.argmax(1)], (total.max(1) / total.sum(1)).astype(np.float64))
+
+
+def match_costs(correspondence: Correspondence) -> Tensor:
+    """`(M,)` for a correspondence of one pair."""
+    costs = correspondence.costs
+    return (_UNSURE_COST * (1 - correspondence.confidence) if costs is None else costs)[0]
+
+
+def vote(correspondences: Sequence[Correspondence], example_labels: Sequence[np.ndarray]) -> tuple[Vote, np.ndarray]:
+    """The vote on each of the target's M network points, and how much each of the E examples counted there `(M, E)`."""
+
+    def smoothed(values: Tensor) -> Tensor:
+        neighbors = correspondences[0].neighbors
+        return values if neighbors is None else pooled(values[None], neighbors)[0]
+
+    costs = smoothed(torch.stack([match_costs(correspondence) for correspondence in correspondences], dim=1))
+    misfits = costs + costs.mean(0)
+    weights = (misfits / -FOLLOWING_COST).softmax(1)
+    names, numbers = distinct_labels(example_labels)
+    own_numbers = torch.tensor(numbers, device=costs.device).split([len(labels) for labels in example_labels])
+    votes = costs.new_zeros(len(costs), len(names))
+    for correspondence, labels, weight in zip(correspondences, own_numbers, weights.T, strict=True):
+        present, places = labels.unique(return_inverse=True)
+        votes[:, present] += weight[:, None] * label_shares(correspondence, places[None], len(present))[0]
+
+    sizes = torch.cat([part_sizes(labels[None], len(names)) / len(labels) for labels in own_numbers])
+    usual_sizes = sizes.sum(0, keepdim=True) / (sizes > 0).sum(0)
+    shares, winners = without_specks(votes[None], usual_sizes)[0].max(1, keepdim=True)
+    agreement, wide_agreement = (
+        -(1 + _LEAST_DISSENT - values.gather(1, winners)[:, 0]).log() for values in (votes, smoothed(smoothed(votes)))
+    )
+    alone = (misfits / -_WITNESS_COST).softmax(1).square().sum(1)
+    cost = (weights * costs).sum(1)
+    odds = _BASE + _AGREEMENT * agreement + _WIDE_AGREEMENT * wide_agreement + _COST * cost + _ALONE * alone
+    numbers_out = (as_array(values).astype(np.float64) for values in (shares[:, 0], odds.sigmoid()))
+    return Vote(names[as_array(winners[:, 0])], *numbers_out), as_array(weights)

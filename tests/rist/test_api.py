@@ -16,7 +16,7 @@ MOVED = TARGET @ TURN.T * 1000 + 1e6
 
 
 def test_docstring_examples():
-    assert doctest.testmod(sys.modules["rist.api"]) == (0, 4)
+    assert doctest.testmod(sys.modules["rist.api"]) == (0, 5)
 
 
 @pytest.mark.parametrize("count", [32, 2048, 40_000])
@@ -48,7 +48,7 @@ def test_labels_keep_their_type(dtype, missing):
 
 def test_a_majority_outvotes_one_wrong_source():
     sources = [SOURCE, MODEL.encode(SOURCE @ TURN), torch.tensor(SOURCE)]
-    result = MODEL.transfer_labels(sources, [np.full(1500, "something else"), NAMES, list(NAMES)], SOURCE)
+    result = MODEL.transfer_labels(sources, [np.roll(NAMES, 1), NAMES, list(NAMES)], SOURCE)
     assert result.tolist() == NAMES.tolist()
 
 
@@ -110,3 +110,24 @@ assert not {"lightning", "pytorch_lightning", "wandb", "matplotlib", "plotly"} &
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
     assert int(subprocess.check_output([sys.executable, "-c", script], cwd=rist.__path__[0] + "/..")) < 2 * 2**20
+
+
+@pytest.mark.parametrize("dtype", [None, torch.float32, torch.float64])
+def test_source_positions_keep_their_digits_whatever_the_targets_type(dtype):
+    source = SOURCE + (0 if dtype == torch.float32 else 5e6)
+    match = MODEL.match(source if dtype is None else torch.tensor(source, dtype=dtype), torch.tensor(SOURCE).half())
+    assert match.points.dtype == (dtype or torch.float64) and match.transform.dtype == torch.float64
+    assert torch.equal(match.points, torch.tensor(source, dtype=dtype)[match.indices])
+
+
+@pytest.mark.parametrize(("target", "tolerance"), [(SOURCE[::-1], 1e-8), (TARGET, 0.08)])
+def test_the_transform_lays_the_source_on_the_target(target, tolerance):
+    indices, _, _ = match = MODEL.match(SOURCE + 7, target @ TURN.T * 1000 + 1e6)
+    laid = (SOURCE + 7) @ match.transform[:3, :3].T + match.transform[:3, 3]
+    np.testing.assert_allclose((laid - 1e6) / 1000, SOURCE @ TURN.T, atol=tolerance)
+    assert match.transform[3].tolist() == [0, 0, 0, 1] and len(indices) == len(target)
+
+
+def test_a_matcher_without_features_says_so():
+    with pytest.raises(rist.InputError, match="SkewAxes has no features"):
+        MODEL.features(SOURCE)

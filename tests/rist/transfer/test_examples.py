@@ -1,0 +1,112 @@
+"""Several examples, with the default model, on generated shapes."""
+
+import numpy as np
+import pytest
+import torch
+
+import rist
+from rist.transfer.dense import Match
+from rist.transfer.examples import VOTERS
+from rist.transfer.keypoints import Proposal, settle
+from rist.transfer.voting import vote
+from tests.tiny_data import tiny_shape
+from tests.user_shapes import TURN
+from vncore.inference.prepare import prepare
+from vncore.io import Shape
+from vncore.protocols import Correspondence
+
+COUNT = 2048
+
+
+@pytest.fixture(scope="module")
+def model():
+    return rist.load()
+
+
+@pytest.fixture(scope="module")
+def kinds(model):
+    """Four encoded shapes of each kind, with names for labels."""
+    shapes = {kind: [tiny_shape(kind, str(number), COUNT) for number in range(4)] for kind in ("chair", "airplane")}
+    return {
+        kind: [(model.encode(shape.points @ TURN), np.char.add(kind, shape.parts.astype(str))) for shape in own]
+        for kind, own in shapes.items()
+    }
+
+
+def test_other_kinds_among_the_examples_change_nothing(model, kinds):
+    (target, truth), *chairs = kinds["chair"]
+    alone, mixed = (model.examples(*zip(*own, strict=True)) for own in (chairs, kinds["airplane"] * 2 + chairs))
+    expected, result = alone.transfer(target), mixed.transfer(target)
+    assert np.mean(result.labels == expected.labels) > 0.995 and np.mean(result.labels == truth) > 0.85
+    assert result.fits and set(result.parts.values()) <= {"source 8", "source 9", "source 10"}
+    assert len(result.followed) == VOTERS and sum(result.followed.values()) == pytest.approx(1)
+    right = result.labels == truth
+    assert result.confidence[right].mean() > result.confidence[~right].mean() + 0.1
+
+
+def test_a_target_that_no_example_fits_is_flagged(model, kinds):
+    result = model.examples(*zip(*kinds["airplane"], strict=True)).transfer(kinds["chair"][0][0])
+    assert not result.fits and result.confidence.max() < 0.5 and result.shape_confidence < 0.5
+
+
+def test_labels_of_one_kind_must_meet(model, kinds):
+    shapes, labels = zip(*kinds["chair"], strict=True)
+    with pytest.raises(rist.InputError, match="none in common"):
+        model.examples(shapes, [*labels[:3], np.zeros(COUNT, int)])
+    with pytest.raises(rist.InputError, match="spell them alike"):
+        model.examples(shapes, [*labels[:3], np.char.upper(labels[3])])
+
+
+def test_keypoints_come_by_name_from_the_examples_of_the_targets_kind(model, kinds):
+    def top(shape):
+        return (shape.prepared.shape.points @ TURN.T)[:, 1].argmax()
+
+    target, *chairs = (shape for shape, _ in kinds["chair"])
+    keypoints = [{"top": top(shape)} for shape in chairs] + [{"fin": 0}]
+    result = model.examples([*chairs, kinds["airplane"][0][0]], keypoints=keypoints).transfer(target)
+    heights = (target.prepared.shape.points @ TURN.T)[:, 1]
+    assert result.keypoint_names == ["top"] and result.labels is None and result.confidence.shape == (COUNT,)
+    assert heights[result.keypoints.indices[0]] > np.quantile(heights, 0.9)
+
+
+def test_each_part_follows_the_example_that_fits_there():
+    def correspondence(costs):
+        return Correspondence(torch.arange(4)[None], torch.ones(1, 4), costs=torch.tensor([costs]))
+
+    matches = [correspondence([0, 0, 0.3, 0.3]), correspondence([0.3, 0.3, 0, 0])]
+    result, weights = vote(matches, [np.array(list("aabb")), np.array(list("ccdd"))])
+    assert "".join(result.labels) == "aadd" and weights.argmax(1).tolist() == [0, 0, 1, 1]
+
+
+def test_keypoints_that_agree_outvote_one_that_does_not():
+    target = prepare(Shape(tiny_shape("airplane", "a", COUNT).points.astype(float), name="target"))
+    left, right = target.shape.points[:, 2].argmin(), target.shape.points[:, 2].argmax()
+
+    def proposal(row, name="tip"):
+        return Proposal([name], Match(np.array([row]), np.ones(1), target.shape.points[[row]]), np.zeros(1))
+
+    names, match, followed = settle([proposal(right), proposal(left), proposal(left), proposal(right, "own")], target)
+    assert names == ["tip", "own"] and match.indices.tolist() == [left, right] and followed.tolist() == [1, 3]
+    np.testing.assert_allclose(match.confidence, [2 / 3, 1])
+
+
+def test_features_ignore_pose_and_order_and_carry_parts_between_shapes(model):
+    first, second = tiny_shape("chair", "a", COUNT), tiny_shape("chair", "b", COUNT)
+    features = model.features(first.points)
+    moved = model.features(np.vstack([first.points[::-1] @ TURN * 50 + 1e4, [np.nan] * 3]))
+    np.testing.assert_allclose(moved[-2::-1], features, atol=2e-3)
+    assert np.isnan(moved[-1]).all()
+    nearest = torch.cdist(model.features(torch.tensor(second.points @ TURN)), torch.tensor(features)).argmin(1)
+    assert np.mean((first.parts[nearest] == second.parts)[np.isin(second.parts, first.parts)]) > 0.8
+
+
+def test_the_default_float_type_changes_nothing(model):
+    source, target = (tiny_shape("chair", name, 300) for name in "ab")
+    expected = model.transfer_labels(source.points, source.parts, target.points)
+    torch.set_default_dtype(torch.float64)
+    try:
+        for own in (model, rist.load()):
+            assert np.mean(own.transfer_labels(source.points, source.parts, target.points) == expected) > 0.99
+            assert own.match(source.points, target.points).points.dtype == np.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
