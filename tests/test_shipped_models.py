@@ -47,4 +47,6 @@ def test_the_command_and_the_api_score_alike(commands, shapenetpart):
     from benchmarks.accuracy import parse, score
 
     metrics = metrics_of(commands.run("rist", "test", "--ckpt_path=chair", "--data.root", shapenetpart))
-    assert float(score("chair", parse(["--root", str(shapenetpart)]))["IoU"]) == pytest.approx(metrics["test/iou"], abs=0.2)
+    assert float(score("chair", parse(["--root", str(shapenetpart)]))["IoU"]) == pytest.approx(
+        metrics["test/iou"], abs=0.2
+    )
