@@ -58,6 +58,13 @@ def main(argv: list[str]) -> int:
     add_job_options(parser)
     add_model_options(parser)
     add_pose_options(parser)
+    parser.add_argument(
+        "--gravity",
+        type=direction,
+        metavar="DOWN",
+        help="the known down direction in the files' own coordinates, such as -z or 0,0,-1; only the heading is chosen",
+    )
+    parser.add_argument("--keep-floor", action="store_true", help="take a floor or table top as part of the object")
     options = parser.parse_intermixed_args(_with_gravity_attached(argv))
 
     from choir.commands.orient_files import orient_files

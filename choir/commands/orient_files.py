@@ -14,7 +14,6 @@ def orient_files(options: Namespace) -> int:
     with JobRunner(options.shapes, options, ROTATIONS) as runner:
         writer = PoseWriter(options, runner.jobs)
         # After the checks above, which need not wait for torch.
-        from vncore.inference.prepare import prepare
         from vncore.store.checkpoints import DEFAULT_MODEL, find_checkpoint
 
         modules = import_modules(options.imports)
@@ -22,9 +21,12 @@ def orient_files(options: Namespace) -> int:
 
         def orient_file(job: Job, folder: Path) -> Result:
             file = open_shape(job.path, options.columns)
-            prepared = prepare(file.shape)
-            return writer.write(job, folder, file, prepared.points, model.orient(prepared, options.up))
+            prepared = model.prepare(file.shape, options.gravity, floor=not options.keep_floor)
+            pose = model.orient(prepared, options.up, options.gravity)
+            return writer.write(job, folder, file, prepared.points, pose)
 
         summary = {"model": options.model or DEFAULT_MODEL, **writer.summary}
-        runner.plan(summary, [find_checkpoint(options.model, "choir"), *modules], writer.choices)
+        if options.gravity:
+            summary["gravity"] = options.gravity
+        runner.plan(summary, [find_checkpoint(options.model, "choir"), *modules, options.keep_floor], writer.choices)
         return runner.run(orient_file, writer.report("choir orient"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import torch
 
 from choir.api import UP_FRAMES, Pose
 from choir.commands.orient_choices import ROTATION_TOLERANCE, Choice, read_choices
@@ -15,6 +15,7 @@ from vncore.errors import InputError
 from vncore.io import Motion
 from vncore.io.output import file_digest
 from vncore.io.shape import ShapeFile
+from vncore.rotations import nearest_rotation
 from vncore.viz import Card, Drawing, Report
 from vncore.viz.colors import position_colors
 
@@ -54,7 +55,7 @@ class PoseWriter:
         is_chosen = job.key in self.choices
         if is_chosen:
             pose = _with_first(pose, np.array(self.choices[job.key]))
-        is_doubtful = getattr(pose, "doubtful", pose.confidence < 0.5) and not is_chosen
+        is_doubtful = pose.doubtful and not is_chosen
         is_kept = is_doubtful and self._keeps_doubtful
         motion = Motion(np.eye(3), np.zeros(3)) if is_kept else Motion(pose.rotation, pose.center)
         file.write_moved(folder / job.name.name, motion)
@@ -84,7 +85,7 @@ def _with_first(pose: Pose, rotation: np.ndarray) -> Pose:
     if is_same[0]:
         return pose
     if not is_same.any():
-        rotations = np.vstack([rotations, Rotation.from_matrix(rotation).as_matrix()[None]])
+        rotations = np.vstack([rotations, nearest_rotation(torch.from_numpy(rotation[None])).numpy()])
         probabilities, is_same = np.append(probabilities, 0), np.append(is_same, True)
     order = np.argsort(~is_same, kind="stable")
     rotations, probabilities = rotations[order], probabilities[order]

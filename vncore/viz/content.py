@@ -128,7 +128,8 @@ class Row(NamedTuple):
     sources: Sequence[str] = ()
     digest: str | None = None
     """Of the input, if the row has a drawing. A saved choice holds for that content only."""
-    chosen: bool = False
+    choice: Any = None
+    """The rotation that a person has chosen, if one has."""
 
 
 DrawingTexts = Callable[[str], str]
@@ -138,7 +139,9 @@ DrawingTexts = Callable[[str], str]
 def in_review_order(rows: Sequence[Row]) -> list[Row]:
     """Failed files first, then the least sure. What a person has chosen counts as sure."""
     ranks = {state: rank for rank, state in enumerate(State)}
-    return sorted(rows, key=lambda row: (ranks[row.state], row.chosen, row.confidence is None, row.confidence or 0))
+    return sorted(
+        rows, key=lambda row: (ranks[row.state], bool(row.choice), row.confidence is None, row.confidence or 0)
+    )
 
 
 def script_json(content: object) -> str:

@@ -59,8 +59,8 @@ def _columns(report: Report, rows: Sequence[Row], drawing_texts: DrawingTexts) -
         name = next(iter([*drawn[0][1].sources, *report.sources]))
         columns.append(_Column(name_or(name, "the source in the page"), "source", report.sources[name]))
     for number, row in drawn[: MAX_SHAPES - len(columns)]:
-        title = f"{number}. {name_or(row.name, 'see this number in the page')}"
-        subtitle = f"{row.state}, confidence {row.confidence:.2f}"
+        title = name_or(row.name, f"no. {number} in the page's list")
+        subtitle = f"no. {number}: {row.state}, confidence {row.confidence:.2f}"
         columns.append(_Column(title, subtitle, Drawing.from_text(drawing_texts(row.name))))
     return columns
 
@@ -108,6 +108,7 @@ def _draw_keypoints(draw: ImageDraw.ImageDraw, center: np.ndarray, points: np.nd
 def _draw_arrows(draw: ImageDraw.ImageDraw, center: np.ndarray, directions: np.ndarray) -> None:
     for (name, color), direction in zip(ARROWS.items(), directions, strict=False):
         start, tip = _pixels(center, seen(np.outer(ARROW_SPAN, direction)))
+        draw.line([*start, *tip], "white", 2 * ARROW_WIDTH)
         draw.line([*start, *tip], color, ARROW_WIDTH)
         _draw_disc(draw, tip[0], tip[1], MARK, color)
         draw_text(draw, (tip[0] - 2 * MARK, tip[1] + MARK), name, SMALL_TEXT, color, CELL)

@@ -71,6 +71,91 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
     assert [entry["input"] for entry in summary()["failed"]] == ["cut.ply", "absent.obj"]
 
 
+def test_an_original_in_the_output_folder_is_never_replaced(capsys):
+    Path("a/chairs").mkdir()
+    save(Path("a/chairs/scan.npy"), POINTS @ TURN)
+    before = contents()
+    assert orient("a", "-o", "a/chairs", "--overwrite") == 1
+    assert "is never overwritten" in capsys.readouterr().err and contents() == before
+
+
+@pytest.mark.parametrize("words", [["-z"], ["0,0,-9.8"], ["0", "0", "-1e-3"]])
+def test_gravity_ends_up_pointing_down(words):
+    assert orient("--gravity", *words, "b", "-o", "out") == 0
+    np.testing.assert_allclose(np.array(summary()["shapes"][0]["rotation"]) @ [0, 0, -1], [0, -1, 0], atol=1e-6)
+
+
+def test_a_gravity_of_nothing_is_refused(capsys):
+    with pytest.raises(SystemExit):
+        orient("a", "--gravity", "0,0,0", "-o", "out")
+    assert "is not a direction" in capsys.readouterr().err
+
+
+def test_doubtful_shapes_are_counted_and_may_be_kept_until_one_is_chosen(monkeypatch, capsys):
+    monkeypatch.setattr("choir.api.DOUBTFUL", 0.8)
+    assert orient("a", "-o", "out", "--doubtful", "keep") == 0
+    (entry,) = summary()["shapes"]
+    assert "1 of 1 done, 1 doubtful" in capsys.readouterr().out and entry["doubtful"] and entry["kind"] is None
+    assert entry["matrix"] == np.eye(4).tolist() and (np.load("out/scan.npy") == POINTS).all()
+    write_choices(entry["runners_up"][0]["rotation"])
+    assert orient("a", "-o", "out", "--doubtful", "keep", "--choose", "choices.json") == 0
+    assert "0 doubtful" in capsys.readouterr().out
+    assert summary()["shapes"][0]["rotation"] == entry["runners_up"][0]["rotation"]
+
+
+def write_choices(rotation, **more):
+    Path("choices.json").write_text(
+        json.dumps({"up": "y", "choices": [{"name": "scan.npy", "rotation": rotation, **more}]})
+    )
+
+
+@pytest.mark.parametrize("is_a_runner_up", [True, False])
+def test_a_choice_replaces_one_pose_and_lasts(is_a_runner_up):
+    orient("a", "b", "-o", "out")
+    first, other = summary()["shapes"]
+    rotation = first["runners_up"][0]["rotation"] if is_a_runner_up else TURN.round(4).tolist()
+    write_choices(rotation)
+    for options in (["--choose", "choices.json"], []):
+        assert orient("a", "b", "-o", "out", *options) == 0
+        chosen, unchanged = summary()["shapes"]
+        assert unchanged == other and chosen["chosen"] and not chosen["doubtful"]
+        assert (
+            chosen["confidence"] == 0.25 * is_a_runner_up and chosen["runners_up"][0]["rotation"] == first["rotation"]
+        )
+        np.testing.assert_allclose(chosen["rotation"], rotation, atol=1e-4)
+        expected = (POINTS - chosen["center"]) @ np.transpose(chosen["rotation"])
+        np.testing.assert_allclose(np.load("out/scan.npy"), expected, atol=1e-12)
+
+
+def test_a_choice_holds_for_another_up_axis():
+    write_choices(np.eye(3).tolist())
+    assert orient("a", "-o", "out", "--up", "z", "--choose", "choices.json") == 0
+    np.testing.assert_allclose(np.array(summary()["shapes"][0]["rotation"]) @ [0, 1, 0], [0, 0, 1], atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("rotation", "more", "cause"),
+    [
+        ((-np.eye(3)).tolist(), {}, "is not a rotation"),
+        ("left", {}, "is not a file of choices"),
+        (np.eye(3).tolist(), {"name": "other.npy"}, "names none of these shapes"),
+        (np.eye(3).tolist(), {"sha256": "0" * 64}, "has changed since its pose was chosen"),
+    ],
+)
+def test_a_choice_that_does_not_fit_is_refused(capsys, rotation, more, cause):
+    write_choices(rotation, **more)
+    assert orient("a", "-o", "out", "--choose", "choices.json") == 1
+    assert cause in capsys.readouterr().err and not Path("out").exists()
+
+
+def test_wildcards_are_expanded_and_columns_reach_the_reader():
+    for name in ("one.txt", "two.txt"):
+        np.savetxt(name, np.column_stack([POINTS[:, 0] ** 2, POINTS]))
+    assert orient("*.txt", "--columns", "time,x,y,z", "-o", "out") == 0
+    assert [entry["input"] for entry in summary()["shapes"]] == ["one.txt", "two.txt"]
+    np.testing.assert_allclose(summary()["shapes"][0]["center"], POINTS.mean(0), atol=1e-9)
+
+
 @pytest.mark.parametrize(
     ("args", "cause"),
     [

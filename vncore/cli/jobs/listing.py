@@ -50,6 +50,4 @@ def _row(record: Record, name: str) -> Row:
     if entry.settings != record.settings:  # Its drawing would not fit the page's legend and axes.
         return Row(name, state, entry.card.get("confidence", entry.values.get("confidence")), notes=[OTHER_SETTINGS])
     card, warnings = entry.card, entry.values.get("warnings", [])
-    return Row(
-        name, state, card["confidence"], card["caption"], warnings, card["sources"], entry.digest, bool(entry.choice)
-    )
+    return Row(name, state, card["confidence"], card["caption"], warnings, card["sources"], entry.digest, entry.choice)

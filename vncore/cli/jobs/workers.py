@@ -20,6 +20,7 @@ from vncore.errors import InputError
 MAX_DEFAULT_WORKERS = 8
 """Each worker holds a whole file in memory."""
 QUEUED_PER_WORKER = 4
+CAN_FORK = sys.platform == "linux"
 
 Outcome = TypeVar("Outcome")
 _forked_task: Callable[[int], Any]
@@ -41,7 +42,7 @@ def working_through(
     try:
         if workers <= 1:
             yield map(task, range(count))
-        elif sys.platform == "linux" and str(device) == "cpu":
+        elif CAN_FORK and str(device) == "cpu":
             with _forked(task, workers) as executor:
                 yield _in_order(executor, _run_forked_task, count, workers)
         else:

@@ -18,8 +18,11 @@ function setChoice(row, pose) {
 }
 
 document.getElementById("save").onclick = () => {
-  const lines = [...choices].map(([row, pose]) =>
-    JSON.stringify({ name: row.name, sha256: row.digest, rotation: drawingById(row.drawingId).rotations[pose] }));
+  // With the choices that were applied earlier, so that the newest file holds them all.
+  const lines = data.rows.flatMap(row => {
+    const rotation = choices.has(row) ? drawingById(row.drawingId).rotations[choices.get(row)] : row.choice;
+    return rotation ? [JSON.stringify({ name: row.name, sha256: row.digest, rotation })] : [];
+  });
   const text = `{"up": ${JSON.stringify(data.up)}, "choices": [\n  ${lines.join(",\n  ")}\n]}\n`;
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));

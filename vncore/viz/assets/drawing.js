@@ -6,6 +6,7 @@ const style = data.style;
 const DOT_SHARE = 1 / 105; // A dot's radius, as a share of the canvas.
 const OVERSAMPLING = 2; // Dots have hard edges, which the browser smooths as it scales them down.
 const ARROW_SPAN = [0.6, 1];
+const NAME_ROOM = [56, 15]; // In pixels. Of two keypoints closer than this, one is named until a zoom parts them.
 const INK = "#1d2330";
 
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
@@ -96,13 +97,14 @@ function drawArrows(context, directions, project, size, withNames) {
     const [start, tip] = ARROW_SPAN.map(reach => project(directions[axis].map(value => value * reach)));
     const angle = Math.atan2(tip[1] - start[1], tip[0] - start[0]), head = withNames ? 10 : 5;
     const from = (length, turn) => [tip[0] + length * Math.cos(angle + turn), tip[1] + length * Math.sin(angle + turn)];
-    Object.assign(context, { strokeStyle: cssColor(color), lineWidth: head / 4, lineCap: "round", lineJoin: "round" });
     context.beginPath();
     for (const end of [start, from(-head, 0.45), from(-head, -0.45)]) {
       context.moveTo(tip[0], tip[1]);
       context.lineTo(end[0], end[1]);
     }
-    context.stroke();
+    for (const [strokeStyle, lineWidth] of [["white", head / 1.6], [cssColor(color), head / 4]]) {
+      Object.assign(context, { strokeStyle, lineWidth, lineCap: "round", lineJoin: "round" }).stroke();
+    }
     const isOnCanvas = [tip[0], tip[1]].every(value => value >= 0 && value <= size);
     if (withNames && isOnCanvas) drawText(context, name, axis ? from(16, 0.9) : [tip[0], tip[1] + 16], cssColor(color), size);
   });
@@ -110,6 +112,8 @@ function drawArrows(context, directions, project, size, withNames) {
 
 function drawKeypoints(context, { names, points, confidence }, project, size, selected) {
   const areFew = names.length <= style.maxNamedKeypoints;
+  const named = [];
+  const isCrowded = ([x, y]) => named.some(other => Math.abs(other[0] - x) < NAME_ROOM[0] && Math.abs(other[1] - y) < NAME_ROOM[1]);
   const draw = (number, radius, withName) => {
     const position = project(points[number]), sureness = confidence?.[number];
     if ([position[0], position[1]].some(value => value < 0 || value > size)) return;
@@ -117,9 +121,12 @@ function drawKeypoints(context, { names, points, confidence }, project, size, se
     drawDisc(context, position, radius + 1, INK);
     if (confidence) drawDisc(context, position, radius, confidenceColor(sureness));
     const text = confidence ? `${names[number]} ${sureness.toFixed(2)}` : names[number];
-    if (withName) drawText(context, text, [position[0], position[1] - radius - 10], INK, size);
+    if (!withName || isCrowded(position)) return;
+    named.push(position);
+    drawText(context, text, [position[0], position[1] - radius - 10], INK, size);
   };
-  names.forEach((name, number) => draw(number, areFew ? 3.5 : 2, areFew && selected === null));
+  names.forEach((name, number) => draw(number, areFew ? 3.5 : 2, false));
+  if (areFew && selected === null) names.forEach((name, number) => draw(number, 3.5, true));
   names.forEach((name, number) => name === selected && draw(number, 7, true));
 }
 

@@ -45,9 +45,9 @@ function articleOf(row) {
   if (row.article) return row.article;
   row.badge = element("span", { className: "badge" });
   const title = element("h2", { className: "name" }, row.name);
-  const heading = element("div", { className: "heading" }, element("small", {}, `${row.number}.`), title, row.badge);
-  const lines = [row.caption, ...row.notes].filter(Boolean).map(text => element("p", {}, text));
-  row.article = element("article", {}, heading, ...lines);
+  const heading = element("div", { className: "heading" }, element("small", {}, `${row.number}.`), title);
+  const verdict = element("p", {}, row.badge, row.caption && ` · ${row.caption}`);
+  row.article = element("article", {}, heading, verdict, ...row.notes.map(text => element("p", {}, text)));
   row.article.dataset.state = row.state;
   if (row.drawingId) {
     row.article.classList.add("drawn");
@@ -95,7 +95,7 @@ function sourceLinks(row) {
 }
 
 function showVerdict(row) {
-  const isChosen = choices.has(row) || row.chosen, pose = choices.get(row) ?? 0;
+  const isChosen = choices.has(row) || row.choice !== null, pose = choices.get(row) ?? 0;
   const confidence = row.confidence === null ? "" : ` ${row.confidence.toFixed(2)}`;
   row.badge.textContent = isChosen ? "✓ chosen" : (row.state === "done" && confidence ? "confidence" : row.state) + confidence;
   row.article.classList.toggle("chosen", isChosen);
@@ -135,10 +135,13 @@ function moveOn(step) {
 
 // The list
 
+// A doubtful result is done too, as in the command's closing line.
+const isIn = (row, state) => [null, row.state, row.state === "doubtful" && "done"].includes(state);
+
 function showRows(limit = ROWS_AT_ONCE) {
   const words = searchable(search.value).split(/\s+/);
   shown.limit = limit;
-  shown.rows = data.rows.filter(row => (shown.state ?? row.state) === row.state && words.every(word => row.text.includes(word)));
+  shown.rows = data.rows.filter(row => isIn(row, shown.state) && words.every(word => row.text.includes(word)));
   const rest = shown.rows.length - limit, list = document.createDocumentFragment();
   for (const row of shown.rows.slice(0, limit)) list.append(articleOf(row));
   if (rest > 0) list.append(element("button", { onclick: () => showRows(limit + ROWS_AT_ONCE) }, `Show more (${rest} left)`));
@@ -150,7 +153,7 @@ function showRows(limit = ROWS_AT_ONCE) {
 
 function addCounts() {
   const buttons = STATES.map(state => {
-    const count = data.rows.filter(row => row.state === state).length;
+    const count = data.rows.filter(row => isIn(row, state)).length;
     const button = element("button", { disabled: !count }, element("b", {}, count.toLocaleString("en")), ` ${state}`);
     button.dataset.state = state;
     button.onclick = () => {
