@@ -1,10 +1,9 @@
 """Scores an orienter's stability and consistency."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from vncore.clouds import to_unit_ball
@@ -12,14 +11,17 @@ from vncore.errors import require_positive
 from vncore.neighbors import spread_rows
 from vncore.protocols import Orienter
 from vncore.rotations import random_rotations, rotvec_to_matrix
+from vncore.training.scoring import COUNT, Measure, ShapeData
 
 from . import figures
 from .corruption import shape_generator
-from .metrics import Consistency, Stability
+from .metrics import Consistency, Stability, angles_to_mean, rotation_spread
 from .scorer import Category, Scorer, Scores
 
 SYMMETRIES = {"table": 4, "bathtub": 2, "skateboard": 2, "bag": 2, "earphone": 2, "bottle": 360, "lamp": 360}
 NOISE = 0.0125
+_STABILITY_TESTS = ("", "_resampled", "_noisy")
+_DEGREES = Measure(higher_is_better=False)
 
 
 def turns_about_up(count: int) -> Tensor:
@@ -40,6 +42,14 @@ class OrientationScorer(Scorer):
     """
 
     protocol = Orienter
+    measures: ClassVar = {
+        "shapes": COUNT,
+        **dict.fromkeys(("consistency", "consistency_symmetric", "consistency_median"), _DEGREES),
+        **{f"stability{folded}{test}": _DEGREES for folded in ("", "_symmetric") for test in _STABILITY_TESTS},
+        "within_10": Measure(higher_is_better=True),
+        "flips": Measure(higher_is_better=False, summed=True),
+        "stability_plus_consistency": Measure(higher_is_better=False, tabled=False),
+    }
 
     def __init__(
         self,
@@ -57,10 +67,10 @@ class OrientationScorer(Scorer):
         self.num_points, self.rotations, self.robustness = num_points, rotations, robustness
         self.limits = {"val": val_stability_shapes, "test": test_stability_shapes}
 
-    def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
-        # Same-instance training allows shapes that are not aligned, and their consistency is noise.
-        aligned = trainer.datamodule.same_instance < 1  # type: ignore[attr-defined]
-        return "val/stability_plus_consistency" if isinstance(module.network, Orienter) and aligned else None
+    def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
+        # The consistency of shapes that are not aligned is noise, and same-instance training allows such shapes.
+        aligned = data.same_instance < 1 and not data.scramble
+        return "stability_plus_consistency" if isinstance(network, Orienter) and aligned else None
 
     def score(self, network: Any, category: Category) -> Scores:
         shapes, device = category.shapes, category.shapes["points"].device
@@ -71,10 +81,14 @@ class OrientationScorer(Scorer):
             points = shapes["points"][chunk, : self.num_points]
             consistency.update(chunk, _best_rotation(network, points).double() @ shapes["rotation"][chunk].mT.double())
         scores = {"shapes": torch.tensor(len(category)), **consistency.compute()}
-        for test in ("", "_resampled", "_noisy") if self.robustness and category.split == "test" else ("",):
+        with consistency.sync_context():
+            category.record_shapes(rows, angle_to_mean=angles_to_mean(consistency.rotations))
+        for test in _STABILITY_TESTS if self.robustness and category.split == "test" else ("",):
             stability = Stability(group).to(device)
             for row in category.share(spread_rows(len(rows), self.limits[category.split], device), 1, "Stability"):
-                stability.update(self._net_rotations(network, category, row, test)[None])
+                net_rotations = self._net_rotations(network, category, row, test)[None]
+                stability.update(net_rotations)
+                category.record_shapes(row, **{f"stability{test}": rotation_spread(net_rotations)})
             scores |= {name + test: value for name, value in stability.compute().items()}
         return scores | {"stability_plus_consistency": scores["stability"] + scores["consistency"]}
 

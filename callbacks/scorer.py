@@ -18,7 +18,6 @@ from vncore.training.scoring import Measure, ShapeData, shape_data
 from .score_tables import ScoreRows, write_score_tables
 
 Scores = dict[str, Tensor]
-_COUNTS = ("pairs", "keypoints", "shapes", "flips")
 _NO_FLOAT64 = ("mps",)
 
 
@@ -75,7 +74,7 @@ class Scorer(Recorded, Callback):
     """
 
     protocol: ClassVar[type]
-    measures: ClassVar[Mapping[str, Measure]] = {}
+    measures: ClassVar[Mapping[str, Measure]]
     """Each metric that `score` and `summarize` may return."""
 
     def __init__(self) -> None:
@@ -84,10 +83,6 @@ class Scorer(Recorded, Callback):
     def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
         """The metric that suits best to pick a checkpoint, if this network and this data allow one."""
         return None
-
-    def headline(self, trainer: Trainer, module: LightningModule) -> str | None:
-        metric = self.selecting_metric(module.network, trainer.datamodule)  # type: ignore[attr-defined]
-        return metric and f"val/{metric}"
 
     def score(self, network: Any, category: Category) -> Scores:
         raise NotImplementedError
@@ -133,8 +128,7 @@ class Scorer(Recorded, Callback):
         metrics = {f"{split}/{name}": value for name, value in self.summarize(scores).items()}
         for metric in dict.fromkeys(metric for values in scores.values() for metric in values):
             values = {name: float(values[metric]) for name, values in scores.items() if metric in values}
-            summed = self.measures[metric].summed if self.measures else metric in _COUNTS
-            metrics[f"{split}/{metric}"] = sum(values.values()) / (1 if summed else len(values))
+            metrics[f"{split}/{metric}"] = sum(values.values()) / (1 if self.measures[metric].summed else len(values))
             metrics |= {f"{split}/{metric}/{name}": value for name, value in values.items()}
         return metrics
 

@@ -5,6 +5,7 @@ from torch import Tensor
 from vncore.batches import Batch
 from vncore.protocols import Orienter, Segmenter
 from vncore.training.module import Learner
+from vncore.training.scoring import shape_data
 
 
 class ChoirModule(Learner):
@@ -13,8 +14,8 @@ class ChoirModule(Learner):
     protocols = (Orienter, Segmenter)
 
     def setup(self, stage: str) -> None:
-        if isinstance(self.network, Segmenter):
-            self.network.use_categories(self.trainer.datamodule.category_names)  # type: ignore[attr-defined]
+        if isinstance(self.network, Segmenter) and (data := shape_data(self.trainer)):
+            self.network.use_categories(list(data.category_names))
 
     def predict_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         if isinstance(self.network, Segmenter):

@@ -1,28 +1,32 @@
 """The LightningDataModule that serves every data set."""
 
 import hashlib
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from lightning.pytorch import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from vncore.batches import Batch
 from vncore.clouds import to_unit_ball
 from vncore.errors import InputError, require_positive
 from vncore.rotations import random_rotations
+from vncore.training.resuming import Position
 
 from .augmentation import Augmentation
+from .loader import BatchLoader
 from .sampling import EvaluationBatches, StepSampler, TrainingBatches, seed_of, seeded_rotations
 from .shape_set import POINT_COUNT, ShapeSet, kind_of
 from .sources import DatasetName, Split, load_split, prepare
 
 _SPLITS: dict[str, list[Split]] = {"fit": ["train", "val"], "validate": ["val"], "test": ["test"], "predict": ["test"]}
 _FEWEST_POINTS = 8
+_NAMED_CATEGORIES = 10
 
 
 class ShapeDataModule(LightningDataModule):
@@ -48,8 +52,9 @@ class ShapeDataModule(LightningDataModule):
         steps_per_epoch: Batches in an epoch; by default as many as hold the training set once.
         val_shapes: Validate on at most this many shapes of each category.
         test_shapes: Test on at most this many shapes of each category.
-        eval_batch_size: Shapes in an evaluation batch.
+        eval_batch_size: Shapes in an evaluation batch; at least 2, so that each has a partner.
         num_workers: Loader processes. The shapes are in memory and are augmented on the device, so 0 is usually best.
+        train_split: `val` fits on the validation shapes, to calibrate a trained model on shapes that it has not seen.
         seed: Fixes the training batches and the test rotations.
     """
 
@@ -77,6 +82,7 @@ class ShapeDataModule(LightningDataModule):
         seed: int = 0,
         scramble: bool = False,
         mix: dict[str, float] | None = None,
+        train_split: Literal["train", "val"] = "train",
     ) -> None:
         super().__init__()
         require_positive(batch_size=batch_size, group_size=group_size, partners=partners, val_shapes=val_shapes)
@@ -94,12 +100,15 @@ class ShapeDataModule(LightningDataModule):
         self.steps_per_epoch, self.limits = steps_per_epoch, {"val": val_shapes, "test": test_shapes}
         self.eval_batch_size, self.num_workers, self.seed = eval_batch_size, num_workers, seed
         self.favor_rare, self.scramble, self.mix = favor_rare, scramble, mix
+        self.train_split = train_split
         self.splits: dict[str, ShapeSet] = {}
+        self._start = Position()
 
     def __str__(self) -> str:
         counts = ", ".join(f"{len(shapes)} {split}" for split, shapes in self.splits.items())
-        names = ", ".join(self.category_names) if self.splits else ""
-        return f"{self.dataset} shapes ({names}): {counts}"
+        names = self.category_names if self.splits else []
+        named = ", ".join(names) if len(names) <= _NAMED_CATEGORIES else f"{len(names)} categories"
+        return f"{self.dataset} shapes ({named}): {counts}"
 
     @property
     def category_names(self) -> list[str]:
@@ -109,10 +118,15 @@ class ShapeDataModule(LightningDataModule):
         if not self.splits:
             prepare(self.dataset, self.root, self.categories)
 
+    def resume_at(self, position: Position) -> None:
+        self._start = position
+
     def setup(self, stage: str) -> None:
+        self._start = Position()
         for split in _SPLITS[stage]:
             if split not in self.splits:
-                self.splits[split] = load_split(self.dataset, self.root, self.categories, split)
+                source = self.train_split if split == "train" else split
+                self.splits[split] = load_split(self.dataset, self.root, self.categories, source)
                 if self.scramble and split != "test":
                     seeds = [seed_of("scramble", self.seed, name) for name in self.splits[split].ids]
                     self.turn_shapes(split, seeded_rotations(seeds))
@@ -125,18 +139,25 @@ class ShapeDataModule(LightningDataModule):
         self.splits[split] = replace(self.splits[split], points=points.numpy())
         self.__dict__.pop("_training_batches", None)
 
-    def describe(self, split: Split) -> dict[str, Any]:
-        """What a score was measured on: counts, and a hash that changes if any shape is missing or added."""
+    def describe(self, split: Split, rows: Sequence[int] | None = None) -> dict[str, Any]:
+        """What a score was measured on: those rows of the split, or all that its loader serves."""
         shapes = self.splits[split]
-        rows = [row for batch in self._evaluation_batches(split).batches for row in batch]
-        names = [shapes.category_names[shapes.category[row]] for row in rows]
+        rows = [row for batch in self._evaluation_batches(split).batches for row in batch] if rows is None else rows
+        rows = sorted(rows, key=shapes.ids.__getitem__)
+
+        def counts(categories: Any) -> dict[str, int]:
+            counted = Counter(categories.tolist())
+            return {name: counted[index] for index, name in enumerate(shapes.category_names)}
+
         return {
             "dataset": self.dataset,
             "split": split,
             "rotated": self.rotate_test,
             "seed": self.seed,
-            "shapes": {name: names.count(name) for name in shapes.category_names},
-            "ids_sha256": hashlib.sha256("\n".join(sorted(shapes.ids[row] for row in rows)).encode()).hexdigest(),
+            "shapes": counts(shapes.category[rows]),
+            "shapes_in_split": counts(shapes.category),
+            "ids_sha256": hashlib.sha256("\n".join(shapes.ids[row] for row in rows).encode()).hexdigest(),
+            "points_sha256": hashlib.sha256(shapes.points[rows].tobytes()).hexdigest(),
         }
 
     @cached_property
@@ -154,21 +175,21 @@ class ShapeDataModule(LightningDataModule):
             self.mix,
         )
 
-    def train_dataloader(self) -> DataLoader:
+    def train_dataloader(self) -> BatchLoader:
         trainer = self.trainer
         rank, processes, epoch = (
             (trainer.global_rank, trainer.world_size, trainer.current_epoch) if trainer else (0, 1, 0)
         )
         steps = self.steps_per_epoch or max(1, len(self.splits["train"]) // (self.batch_size * processes))
-        return self._loader(self._training_batches, StepSampler(steps, rank, epoch))
+        return BatchLoader(self._training_batches, self.num_workers, StepSampler(steps, rank, epoch, self._start))
 
-    def val_dataloader(self) -> DataLoader:
-        return self._loader(self._evaluation_batches("val"))
+    def val_dataloader(self) -> BatchLoader:
+        return BatchLoader(self._evaluation_batches("val"), self.num_workers)
 
-    def test_dataloader(self) -> DataLoader:
-        return self._loader(self._evaluation_batches("test"))
+    def test_dataloader(self) -> BatchLoader:
+        return BatchLoader(self._evaluation_batches("test"), self.num_workers)
 
-    def predict_dataloader(self) -> DataLoader:
+    def predict_dataloader(self) -> BatchLoader:
         return self.test_dataloader()
 
     def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
@@ -199,9 +220,4 @@ class ShapeDataModule(LightningDataModule):
     def _evaluation_batches(self, split: Split) -> EvaluationBatches:
         return EvaluationBatches(
             self.splits[split], self.eval_batch_size, self.partners, self.rotate_test, self.seed, self.limits[split]
-        )
-
-    def _loader(self, batches: Any, sampler: StepSampler | None = None) -> DataLoader:
-        return DataLoader(
-            batches, None, sampler=sampler, num_workers=self.num_workers, pin_memory=torch.cuda.is_available()
         )

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
-from vncore.batches import Batch
+from vncore.batches import Batch, partners_within
 from vncore.errors import InputError
 from vncore.neighbors import spread_rows
 from vncore.rotations import random_rotations
+from vncore.training.resuming import Position
 
 from .rarity import rarity
 from .shape_set import ShapeSet, kind_of, source_of
@@ -27,19 +28,11 @@ def seeded_rotations(seeds: list[int]) -> Tensor:
     return torch.cat([random_rotations(1, torch.Generator().manual_seed(seed)) for seed in seeds])
 
 
-def partners_within(groups: Tensor, count: int) -> Tensor:
-    """`(B, count)`: the clouds that follow each one round its group, given a group number `(B,)` in sorted order."""
-    first, end = torch.searchsorted(groups, groups), torch.searchsorted(groups, groups, right=True)
-    size = (end - first)[:, None]
-    steps = 1 + torch.arange(count) % (size - 1).clamp_min(1)
-    return first[:, None] + ((torch.arange(len(groups)) - first)[:, None] + steps) % size
-
-
 class StepSampler(Sampler[tuple[int, int, int]]):
-    """Yields the key (epoch, rank, step) of each training batch."""
+    """Yields the key (epoch, rank, step) of each training batch, from `start` on. Its length is a whole epoch's."""
 
-    def __init__(self, steps: int, rank: int, epoch: int) -> None:
-        self.steps, self.rank, self.epoch = steps, rank, epoch
+    def __init__(self, steps: int, rank: int, epoch: int, start: Position) -> None:
+        self.steps, self.rank, self.epoch, self.start = steps, rank, max(epoch, start.epoch), start
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
@@ -48,7 +41,8 @@ class StepSampler(Sampler[tuple[int, int, int]]):
         return self.steps
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
-        return ((self.epoch, self.rank, step) for step in range(self.steps))
+        first = self.start.batch if self.epoch == self.start.epoch else 0
+        return ((self.epoch, self.rank, step) for step in range(first, self.steps))
 
 
 def _mixed_shares(shares: np.ndarray, categories: list[str], mix: dict[str, float]) -> np.ndarray:
@@ -128,9 +122,9 @@ class EvaluationBatches(Dataset[Batch]):
         members = [np.flatnonzero(shapes.category == index) for index in np.unique(shapes.category)]
         # Data sets are often stored by sub-type, so the first few shapes would not be a fair sample.
         members = [rows[spread_rows(len(rows), limit, torch.device("cpu")).numpy()] for rows in members]
-        self.batches = [
-            rows[start : start + batch_size] for rows in members for start in range(0, len(rows), batch_size)
-        ]
+        # A last shape joins the batch before it, where it has a partner.
+        size = max(batch_size, 2)
+        self.batches = [batch for rows in members for batch in np.split(rows, range(size, len(rows) - 1, size))]
 
     def __len__(self) -> int:
         return len(self.batches)

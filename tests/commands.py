@@ -1,5 +1,6 @@
 """Running the real commands in tests."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 import choir.__main__
 import rist.__main__
 
+ROOT = Path(__file__).parents[1]
+TWO_PROCESSES = ["--trainer.devices=2", "--trainer.strategy=ddp", "--trainer.accelerator=cpu"]
 MAINS = {"rist": rist.__main__.main, "choir": choir.__main__.main}
 BRIEF = [
     "--data.steps_per_epoch=2",
@@ -55,6 +58,12 @@ class Commands:
 
 def metrics_of(folder):
     return json.loads((folder / "results.json").read_text())["metrics"]
+
+
+def logged(folder, name):
+    """The steps and values of one column of `metrics.csv`."""
+    rows = csv.DictReader((folder / "metrics.csv").read_text().splitlines())
+    return [(int(row["step"]), float(row[name])) for row in rows if row[name]]
 
 
 def best(folder):

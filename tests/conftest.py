@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 
+import tests.repository_names  # noqa: F401  (before anything imports those two packages)
 from tests import tiny_data
 from tests.commands import TINY_RIST, Commands
 
@@ -25,6 +26,13 @@ def private_caches(tmp_path_factory):
 @pytest.fixture
 def commands(tmp_path):
     return Commands(tmp_path / "runs")
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Drawing takes most of a short run's time."""
+    for scorer in ("orientation.OrientationScorer", "segmentation.SegmentationScorer", "transfer.TransferScorer"):
+        monkeypatch.setattr(f"vncore.callbacks.{scorer}.draw", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -1,23 +1,11 @@
 """What a user gets from pip, and what importing costs."""
 
-import ast
 import os
 import subprocess
 import sys
-from pathlib import Path
+import sysconfig
 
-import pytest
-
-from tests.commands import BRIEF
-
-ROOT = Path(__file__).parents[1]
-ALLOWED = {
-    "vncore": set(),
-    "choir": {"vncore"},
-    "rist": {"vncore", "choir"},
-    "datamodules": {"vncore"},
-    "callbacks": {"vncore"},
-}
+from tests.commands import BRIEF, ROOT
 
 
 def run(*command, **options):
@@ -26,35 +14,46 @@ def run(*command, **options):
     return result.stdout
 
 
-@pytest.mark.parametrize("package", ALLOWED)
-def test_imports_go_one_way(package):
-    for path in (ROOT / package).rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-        modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        ours = {module.partition(".")[0] for module in modules} & ALLOWED.keys()
-        commands_only = (
-            {"datamodules", "callbacks"}
-            if path == ROOT / package / "commands" / "training.py" and package != "vncore"
-            else set()
-        )
-        assert ours <= {package, *ALLOWED[package], *commands_only}, path
-
-
 def test_loading_a_model_imports_no_training_or_plotting_library():
     code = "import sys, rist, choir; rist.load(); choir.load(); print(*sys.modules, end='')"
     loaded = set(run(sys.executable, "-c", code).split())
     assert "rist.networks.oriented" in loaded
-    assert not loaded & {"lightning", "wandb", "matplotlib", "torchmetrics", "datamodules", "callbacks"}
+    assert not loaded & {"lightning", "wandb", "matplotlib", "torchmetrics", "vncore.datamodules", "vncore.callbacks"}
 
 
-def test_the_wheel_trains_the_demo_outside_the_checkout(tmp_path):
+def own_packages(folder):
+    """A project with packages of the names that ours have in the repository. One has no `__init__.py`."""
+    for name in ("callbacks", "datamodules"):
+        (folder / name).mkdir()
+    (folder / "datamodules" / "__init__.py").touch()
+    (folder / "callbacks" / "mine.py").write_text(
+        "from lightning.pytorch import Callback\n"
+        "class Greet(Callback):\n    def on_fit_end(self, *_): print('mine ran')"
+    )
+
+
+def test_the_wheel_trains_the_demo_beside_a_users_own_callbacks_and_datamodules(tmp_path):
     site = tmp_path / "site"
     run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
-    run(sys.executable, "-m", "pip", "install", "--no-deps", "--no-index", "--target", site, *tmp_path.glob("*.whl"))
-    options = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
-    assert run(sys.executable, "-c", "import vncore; print(vncore.__file__)", **options).startswith(str(site))
-    assert "iou" in run(site / "bin" / "rist", "fit", "--config", "rist_demo", *BRIEF, **options)
-    models = list(site.glob("*/models/*.ckpt"))
-    assert len(models) == 20
-    assert sum(path.stat().st_size for path in models) <= 40e6
+    install = ["install", "--no-deps", "--no-index", "--no-compile", "--target", site, *tmp_path.glob("*.whl")]
+    run(sys.executable, "-m", "pip", *install)
+    own_packages(tmp_path)
+    path = os.pathsep.join([str(tmp_path), str(site), sysconfig.get_path("purelib")])
+    args = ["fit", "--config=rist_demo", *BRIEF, "--trainer.callbacks=callbacks.mine.Greet"]
+    # `-S` keeps an editable install's checkout off the path.
+    output = run(
+        sys.executable, "-S", site / "bin" / "rist", *args, cwd=tmp_path, env={**os.environ, "PYTHONPATH": path}
+    )
+    assert "iou" in output
+    assert "mine ran" in output
+
+    assert not {"callbacks", "datamodules"} & {path.name for path in site.iterdir()}
+    for program in ("rist", "choir"):
+        assert {path.name for path in (site / program / "models").iterdir()} == {
+            path.name for path in (ROOT / program / "models").iterdir()
+        }
+        assert "non-commercial" in (site / program / "models" / "TERMS.md").read_text()
+        assert (site / program / "py.typed").is_file()
+    assert sum(path.stat().st_size for path in site.glob("*/models/*.ckpt")) <= 40e6
+    (metadata,) = site.glob("*.dist-info/METADATA")
+    assert "License-Expression: MIT AND LicenseRef-Noncommercial-Weights" in metadata.read_text(encoding="utf-8")

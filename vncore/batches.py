@@ -2,6 +2,7 @@
 
 from typing import NotRequired, TypedDict
 
+import torch
 from torch import Tensor
 
 
@@ -32,3 +33,11 @@ class Batch(TypedDict):
     """`(B, N)`, -1 where unlabelled. In training only if the data module is asked for them."""
     keypoints: NotRequired[Tensor]
     """`(B, K)`, evaluation only: the row of each semantic id, or -1."""
+
+
+def partners_within(groups: Tensor, count: int) -> Tensor:
+    """`(B, count)`: the clouds that follow each one round its group, given a group number `(B,)` in sorted order."""
+    first, end = torch.searchsorted(groups, groups), torch.searchsorted(groups, groups, right=True)
+    size = (end - first)[:, None]
+    steps = 1 + torch.arange(count) % (size - 1).clamp_min(1)
+    return first[:, None] + ((torch.arange(len(groups)) - first)[:, None] + steps) % size

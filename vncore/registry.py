@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, get_args
 
 from vncore.errors import InputError
 
-_OWN_PACKAGES = ("vncore", "choir", "rist")
+OWN_PACKAGES = ("vncore", "choir", "rist")
 _CLASSES: dict[str, type["Registered"]] = {}
 
 
@@ -42,7 +42,7 @@ class Registered(Recorded):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        ours = cls.__module__.partition(".")[0] in _OWN_PACKAGES
+        ours = cls.__module__.partition(".")[0] in OWN_PACKAGES
         cls.registered_name = cls.__name__ if ours else import_path(cls)
         if import_path(known := _CLASSES.get(cls.registered_name, cls)) != import_path(cls):
             raise TypeError(f"{import_path(cls)} cannot share its name with {import_path(known)}")
@@ -88,7 +88,7 @@ def with_registered_names(config: Any) -> Any:
 
     def stored(path: str) -> str:
         bare = path.rpartition(".")[2]
-        return bare if path.partition(".")[0] in _OWN_PACKAGES and bare in _CLASSES else path
+        return bare if path.partition(".")[0] in OWN_PACKAGES and bare in _CLASSES else path
 
     return with_class_paths(config, stored)
 

@@ -1,9 +1,11 @@
 """`rist fit`, `validate`, `test` and `predict`."""
 
-from callbacks.reports import PredictionWriter, ResultsReport
-from callbacks.transfer import TransferScorer
+from vncore.callbacks.predictions import PredictionWriter
+from vncore.callbacks.reports import ResultsReport
+from vncore.callbacks.transfer import TransferScorer
+from vncore.datamodules.module import ShapeDataModule
+
 from choir.alignment.training import SelfAlignment
-from datamodules.module import ShapeDataModule
 from rist.module import RistModule
 from vncore.cli.lightning import TrainingCLI
 
@@ -13,6 +15,7 @@ class RistCLI(TrainingCLI):
     data_class = ShapeDataModule
     scorer_classes = (("transfer", TransferScorer), ("alignment", SelfAlignment))
     callback_classes = (ResultsReport, PredictionWriter)
+    test_conditions = ("data.test_shapes", "transfer.test_pairs", "transfer.noise", "transfer.cut")
 
 
 def main(args: list[str]) -> int:

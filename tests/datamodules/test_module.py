@@ -7,7 +7,7 @@ from torch.utils.data import DataLoader
 from datamodules.augmentation import Augmentation
 from datamodules.module import ShapeDataModule
 from datamodules.rarity import rarity
-from datamodules.sampling import partners_within
+from vncore.batches import partners_within
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
 
@@ -106,3 +106,8 @@ def test_the_odd_shape_among_copies_is_the_rarest():
     scores = rarity(points.numpy())
     assert scores.argmax() == 7
     assert scores[7] > 2 > scores[8]
+
+
+def test_the_validation_shapes_can_stand_in_for_the_training_ones(shapenetpart):
+    splits = module(shapenetpart, train_split="val").splits
+    assert splits["train"].ids == splits["val"].ids != module(shapenetpart).splits["train"].ids

@@ -4,7 +4,7 @@ import importlib
 import signal
 import sys
 
-from vncore.errors import SIGNAL_EXIT, InputError
+from vncore.errors import SIGNAL_EXIT, InputError, Stopped
 
 Subcommands = dict[str, tuple[str, str]]
 """By name: the module whose `main(args)` runs it, and one line of help."""
@@ -37,6 +37,9 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
     except (InputError, OSError) as error:
         print(f"{program}: error: {error}", file=sys.stderr)
         return 1
+    except Stopped as stop:
+        print(f"{program}: {stop}", file=sys.stderr)
+        return stop.exit_code
     except KeyboardInterrupt as error:
         print(f"{program}: interrupted" + (f": {error}" if error.args else ""), file=sys.stderr)
         return SIGNAL_EXIT + signal.SIGINT

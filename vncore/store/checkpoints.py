@@ -58,21 +58,20 @@ def read_checkpoint(path: Path, program: str | None = None) -> Checkpoint:
         raise InputError(f"{path}: a checkpoint of `{checkpoint[KEY]['program']}`, not of `{program}`")
     checkpoint[ORIGIN] = {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
     try:
-        bring_up_to_date(checkpoint)
+        migrate_checkpoint(checkpoint)
+        _copy_in_shipped_parts(checkpoint)
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f"{path}: the checkpoint is incomplete ({one_line(error)})") from error
     return checkpoint
 
 
-def bring_up_to_date(checkpoint: Checkpoint) -> None:
-    """Migrate a checkpoint in place, and copy in the shipped models that it only names."""
-    migrate_checkpoint(checkpoint)
+def _copy_in_shipped_parts(checkpoint: Checkpoint) -> None:
     for part, name in checkpoint[KEY].pop("shipped_parts", {}).items():
         shipped = read_checkpoint(find_checkpoint(name, _PARTS_PROGRAM), _PARTS_PROGRAM)
         arguments, key = _holder_of(checkpoint, part)
         arguments[key] = network_spec(shipped)
         checkpoint["state_dict"] |= {_prefix(part) + own: value for own, value in network_weights(shipped).items()}
-        checkpoint.get(ORIGIN, {}).setdefault("shipped_parts", {})[name] = shipped[ORIGIN]["sha256"]
+        checkpoint[ORIGIN].setdefault("shipped_parts", {})[name] = shipped[ORIGIN]["sha256"]
 
 
 def refer_to_shipped(checkpoint: Checkpoint, part: str, name: str) -> None:
@@ -86,6 +85,13 @@ def refer_to_shipped(checkpoint: Checkpoint, part: str, name: str) -> None:
     weights = checkpoint["state_dict"]
     checkpoint["state_dict"] = {own: value for own, value in weights.items() if not own.startswith(_prefix(part))}
     checkpoint[KEY].setdefault("shipped_parts", {})[part] = name
+
+
+def origin_of(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Which weights these are, and the rule that picked them, if one did."""
+    selection = checkpoint[KEY].get("selection")
+    rule = selection and {key: selection[key] for key in ("metric", "higher_is_better", "uses_labels")}
+    return checkpoint[ORIGIN] | {"step": checkpoint["global_step"], "selected_by": rule}
 
 
 def network_spec(checkpoint: Checkpoint) -> dict[str, Any]:

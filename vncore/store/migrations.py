@@ -10,6 +10,8 @@ _FORMAT_1_CLASS = re.compile(
     r"(?:choir\.(?:baselines|equivariant|losses|scored|segmenters)|rist\.(?:baselines|equivariant|losses|oriented))"
     r"\.(\w+)"
 )
+_FORMAT_1_LABEL_METRICS = ("iou", "pck")
+_FORMAT_1_TRAINER_ARGUMENTS = ("weights_only", "verbose", "return_predictions")
 _CLASS_KEYS = ("class_path", "network", "loss", "orienter")
 _RIST_PARTS = {
     "encoder": (
@@ -24,12 +26,33 @@ _RIST_PARTS = {
 def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     header = checkpoint[KEY]
     header |= {"format": FORMAT, "config": migrated_configs([header["config"]])[0]}
+    # Format 1 kept the best score in the state of a callback, under a key that held its settings.
+    states = checkpoint.get("callbacks", {})
+    for key in [key for key in states if key.startswith(("BestCheckpoint{", "LastCheckpoint{"))]:
+        state, epochs = states.pop(key), checkpoint["loops"]["fit_loop"]["epoch_progress"]["current"]
+        saved_by_validation = epochs["processed"] < epochs["started"]
+        if state["best_model_score"] is not None and saved_by_validation:
+            header["selection"] = {
+                "metric": state["monitor"],
+                "higher_is_better": "'mode': 'max'" in key,
+                "uses_labels": any(word in state["monitor"] for word in _FORMAT_1_LABEL_METRICS),
+                "step": checkpoint["global_step"],
+                "scores": {state["monitor"]: float(state["best_model_score"])},
+            }
+
+
+def migrated_results(results: dict[str, Any]) -> dict[str, Any]:
+    unrecorded = dict.fromkeys(("version", "weights", "network", "scorers"))
+    data = dict.fromkeys(("shapes_in_split", "points_sha256")) | results["data"]
+    return unrecorded | results | {"format": FORMAT, "data": data}
 
 
 def migrated_configs(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Checkpoints' configs, runs' `config.yaml` and users' own, in the order in which they apply."""
     configs, network_class = [_with_bare_names(config) for config in configs], None
     for config in configs:
+        for name in _FORMAT_1_TRAINER_ARGUMENTS:
+            config.pop(name, None)
         model = config.get("model")
         network = model.get("network") if isinstance(model, dict) else None
         if not isinstance(network, dict):

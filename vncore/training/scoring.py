@@ -1,11 +1,11 @@
 """What the module, the checkpoints and the scoring callbacks know of each other and of the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from lightning.pytorch import Trainer
+from lightning.pytorch import Callback, Trainer
 
 from vncore.batches import Batch
 
@@ -25,7 +25,8 @@ class Measure:
 
 
 COUNT = Measure(higher_is_better=None, summed=True)
-LOSS = Measure(higher_is_better=False)
+LOSS = "loss"
+"""The metric that the module logs itself."""
 
 
 class ShapeSplit(Protocol):
@@ -57,8 +58,8 @@ class ShapeData(Protocol):
     @property
     def category_names(self) -> Sequence[str]: ...
 
-    def describe(self, split: Any) -> dict[str, Any]:
-        """What a score on this split is measured on."""
+    def describe(self, split: Any, rows: Sequence[int] | None = None) -> dict[str, Any]:
+        """What a score was measured on: those rows of the split, or all that its loader serves."""
 
     def at_training_size(self, batch: Batch) -> Batch:
         """An evaluation batch as the loss expects it."""
@@ -82,12 +83,20 @@ def shape_data(trainer: Trainer) -> ShapeData | None:
     return data if isinstance(data, ShapeData) else None
 
 
-def scorers(trainer: Trainer) -> list[Scoring]:
-    return [callback for callback in trainer.callbacks if isinstance(callback, Scoring)]  # type: ignore[attr-defined]
+def scorers_among(callbacks: Iterable[Callback]) -> list[Scoring]:
+    return [callback for callback in callbacks if isinstance(callback, Scoring)]
 
 
-def measure_of(key: str, trainer: Trainer) -> Measure | None:
+def scorers_of(trainer: Trainer) -> list[Scoring]:
+    return scorers_among(trainer.callbacks)  # type: ignore[attr-defined]
+
+
+def logged_scores(trainer: Trainer, split: str) -> dict[str, float]:
+    return {key: float(value) for key, value in trainer.callback_metrics.items() if key.startswith(f"{split}/")}
+
+
+def measure_of(key: str, scorers: list[Scoring]) -> Measure | None:
     """What is stated about a logged key such as `val/iou/chair`."""
     metric = key.partition("/")[2].partition("/")[0]
-    stated = {name: measure for scorer in scorers(trainer) for name, measure in scorer.measures.items()}
-    return ({"loss": LOSS} | stated).get(metric)
+    stated = {name: measure for scorer in scorers for name, measure in scorer.measures.items()}
+    return ({LOSS: Measure(higher_is_better=False)} | stated).get(metric)

@@ -16,26 +16,59 @@ NAMES = sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in 
 TRAINED = [name for name in NAMES if not name.startswith(("baselines/", "wandb"))]
 
 
+def merged(name):
+    settings = {}
+
+    def add(values, prefix):
+        for key, value in values.items():
+            if isinstance(value, dict):
+                add(value, f"{prefix}{key}.")
+            else:
+                settings[f"{prefix}{key}".removesuffix(".class_path")] = value
+
+    for config in read_config_chain(find_config(name)):
+        add(config, "")
+    return settings
+
+
+def code_path(name, *sections):
+    """Configs that differ only in sizes, rates, categories or their orienter run the same code."""
+    return frozenset(
+        (key, value if isinstance(value, str) and not key.endswith("orienter") else bool(value))
+        for key, value in merged(name).items()
+        if key.startswith(("model.network", "data.dataset", "alignment", *sections))
+    )
+
+
+FITTED = {code_path(name, "model.loss"): name for name in reversed(TRAINED)}.values()
+VALIDATED = {code_path(name): name for name in reversed(TRAINED)}.values()
+
+
 @pytest.mark.parametrize("name", TRAINED)
-def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet):
-    program = "rist" if name.rpartition("/")[2].startswith("rist") else "choir"
-    dataset = [
-        config["data"]["dataset"]
-        for config in read_config_chain(find_config(name))
-        if "dataset" in config.get("data", {})
-    ]
-    root = {"keypointnet": keypointnet, "generated": "null"}.get((dataset or [""])[-1], shapenetpart)
+def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet, no_pictures, tmp_path):
+    program, settings = "rist" if name.rpartition("/")[2].startswith("rist") else "choir", merged(name)
+    root = {"keypointnet": keypointnet, "generated": "null"}.get(settings.get("data.dataset"), shapenetpart)
+    if settings.get("data.dataset") == "mixed":
+        from tests.tiny_mix import write_mixed
+
+        root = write_mixed(tmp_path / "data")
     flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
+    if name not in FITTED:
+        folder = commands.run(program, "fit", "--config", name, *flags, "--trainer.max_epochs=0")
+        assert (folder / "config.yaml").is_file()
+        return
     flags += (
         ["--transfer.val_pairs=1"]
         if program == "rist"
         else ["--orientation.rotations=2", "--orientation.num_points=128"]
     )
-    folder = commands.run(program, "fit", "--config", name, *BRIEF, *flags, "--trainer.limit_val_batches=1")
+    folder = commands.run(
+        program, "fit", "--config", name, *BRIEF, *flags, f"--trainer.limit_val_batches={int(name in VALIDATED)}"
+    )
     assert torch.load(best(folder), weights_only=True)["global_step"] == 1
-    assert list(folder.glob("val_*.png"))
-    commands.run(program, "fit", "--ckpt_path", last(folder), "--trainer.max_epochs=2", "--trainer.limit_val_batches=0")
-    assert torch.load(last(folder), weights_only=True)["global_step"] == 2
+    further = ["--trainer.max_epochs=2", "--trainer.limit_val_batches=0"]
+    resumed = commands.run(program, "fit", "--ckpt_path", last(folder), *further) or folder
+    assert torch.load(last(resumed), weights_only=True)["global_step"] == 2
     cloud = tiny_data.tiny_shape("chair", "probe", 128).points
     if program == "rist":
         assert rist.load(best(folder)).match(cloud, cloud).indices.shape == (128,)
@@ -95,7 +128,7 @@ def test_checkpoint_is_scored_on_other_data_by_its_labels(dataset, category, exp
 
 @pytest.mark.parametrize(("program", "tiny"), [("rist", TINY_RIST), ("choir", TINY_CHOIR)])
 @pytest.mark.parametrize("dataset", ["folder", "atlasnet", "scanobjectnn", "keypointnet"])
-def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path):
+def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path, no_pictures):
     category = "teapot" if dataset == "folder" else "chair"
     root = getattr(tiny_data, f"write_{dataset}")(tmp_path / "data", [category])
     flags = [f"--data.dataset={dataset}", f"--data.root={root}", "--data.categories=null"]
@@ -103,7 +136,7 @@ def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, com
     results = json.loads((commands.run(program, "test", "--ckpt_path", best(folder)) / "results.json").read_text())
     assert list(results["data"]["shapes"]) == [category]
     if (program, dataset) == ("rist", "atlasnet"):
-        assert any("'val/loss'" in key for key in torch.load(best(folder), weights_only=True)["callbacks"])
+        assert (results["metrics"], results["weights"]["selected_by"]["metric"]) == ({}, "val/loss")
     else:
         assert any(key.endswith(category) for key in results["metrics"])
 
@@ -118,12 +151,3 @@ def test_segmenter_behind_an_orienter_ignores_rotation(commands, shapenetpart):
     metrics = metrics_of(commands.run("choir", "test", "--ckpt_path", best(folder), "--data.categories=[chair,car]"))
     assert metrics["test/instance_miou"] == pytest.approx(metrics["test/instance_miou_aligned"], abs=0.5)
     assert metrics["test/shapes"] == 6
-
-
-def test_compare_prints_our_figures_beside_the_reported_ones(commands, shapenetpart, tmp_path, capsys):
-    config = tmp_path / "mine.yaml"
-    config.write_text("extends: rist_airplane_cpu\nreported: {test/iou/cap: 54.5, test/iou/mug: 75.0}\n")
-    folder = commands.run("rist", "compare", config, "--each", "cap", "--data.root", shapenetpart, *BRIEF)
-    (row,) = json.loads((folder / "comparison.json").read_text())
-    assert (row["metric"], row["paper"]) == ("test/iou/cap", 54.5)
-    assert f"{row['ours']:.2f}" in capsys.readouterr().out

@@ -8,10 +8,9 @@ import torch
 from lightning.pytorch import Callback
 
 from tests import tiny_data
-from tests.commands import BRIEF, TINY_CHOIR, best, metrics_of
+from tests.commands import BRIEF, ROOT, TINY_CHOIR, TWO_PROCESSES, best, metrics_of
 
-TWO = ["--trainer.devices=2", "--trainer.strategy=ddp", "--trainer.accelerator=cpu"]
-ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).resolve().parents[3])}
+ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
 
 
 class SaveEachRank(Callback):
@@ -36,9 +35,11 @@ def uneven(tmp_path_factory):
 
 
 def assert_same_scores(commands, program, *args):
-    one, two = metrics_of(commands.run(program, *args)), metrics_of(commands.spawn(program, *args, *TWO))
-    assert two == pytest.approx(one, rel=1e-6, abs=1e-6)
-    return one
+    one, two = commands.run(program, *args), commands.spawn(program, *args, *TWO_PROCESSES)
+    assert metrics_of(two) == pytest.approx(metrics_of(one), rel=1e-6, abs=1e-6)
+    (table,) = one.glob("*_*s.csv")
+    assert (two / table.name).read_text() == table.read_text()
+    return metrics_of(one)
 
 
 def test_transfer_scores_do_not_depend_on_the_process_count(commands, rist_run, uneven):
@@ -49,7 +50,14 @@ def test_transfer_scores_do_not_depend_on_the_process_count(commands, rist_run, 
 
 def test_ranks_hold_equal_weights_and_orientation_scores_agree(commands, uneven, tmp_path):
     callback = [f"--trainer.callbacks={__name__}.SaveEachRank", f"--trainer.callbacks.folder={tmp_path}"]
-    flags = [*uneven, *TWO, *callback, "--data.rotate_train=true", "--data.val_shapes=7", "--data.eval_batch_size=3"]
+    flags = [
+        *uneven,
+        *TWO_PROCESSES,
+        *callback,
+        "--data.rotate_train=true",
+        "--data.val_shapes=7",
+        "--data.eval_batch_size=3",
+    ]
     folder = commands.spawn("choir", "fit", *TINY_CHOIR, *flags, env=os.environ | ENVIRONMENT)
     (first, first_rotations), (second, second_rotations) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert any("running_mean" in name for name in first)

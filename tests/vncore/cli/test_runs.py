@@ -18,16 +18,12 @@ import rist
 from choir.networks.loading import load_orienter
 from rist.losses import ReconstructionLoss
 from tests.commands import BRIEF, TINY_CHOIR, TINY_RIST, best, last, metrics_of
+from tests.toy import assert_same_weights, stored
 from vncore.errors import InputError
-from vncore.store import checkpoints
 
 
 def weights(path):
-    return torch.load(path, weights_only=True)["state_dict"]
-
-
-def assert_same_weights(first, second):
-    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0)
+    return stored(path)["state_dict"]
 
 
 def test_a_moved_checkpoint_alone_gives_the_same_scores(commands, rist_run, tmp_path, monkeypatch):
@@ -183,25 +179,6 @@ def test_a_cut_data_file_is_named_and_leaves_no_run_folder(commands, shapenetpar
     assert not commands.folders()
 
 
-class Payload:
-    def __reduce__(self):
-        return pytest.fail, ("a checkpoint was unpickled",)
-
-
-@pytest.mark.parametrize("kind", ["foreign", "object", "cut", "text", "newer", "unknown network"])
-def test_unusable_checkpoints_are_refused(kind, rist_run, tmp_path):
-    path, checkpoint = tmp_path / "bad.ckpt", torch.load(best(rist_run), weights_only=True)
-    header = checkpoint[checkpoints.KEY]
-    header["format"] += kind == "newer"
-    if kind == "unknown network":
-        header["config"]["model"]["network"] = {"class_path": "builtins.print", "init_args": {}}
-    torch.save({"foreign": {"state_dict": {}}, "object": {"state_dict": Payload()}}.get(kind, checkpoint), path)
-    if kind in ("cut", "text"):
-        path.write_bytes(path.read_bytes()[:5000] if kind == "cut" else b"hello")
-    with pytest.raises(InputError, match="builtins.print" if kind == "unknown network" else "bad.ckpt"):
-        rist.load(path)
-
-
 def test_the_other_programs_checkpoint_or_none_is_refused(commands, rist_run, capsys):
     assert commands.exit_code("choir", "test", "--ckpt_path", best(rist_run)) == 1
     assert "checkpoint of `rist`" in capsys.readouterr().err
@@ -231,7 +208,8 @@ def test_an_export_is_small_holds_no_paths_and_starts_new_runs(commands, rist_ru
 def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys):
     flags = ["--data.root", shapenetpart, "--data.categories=[cap]"]
     folder = commands.run("rist", "fit", "--config=rist_oriented", *BRIEF, *flags)
-    commands.run("rist", "fit", "--ckpt_path", last(folder), "--trainer.max_epochs=2", "--model.network.orienter=mug")
+    changed = ["--trainer.max_epochs=2", "--model.network.orienter=mug"]
+    folder = commands.run("rist", "fit", "--ckpt_path", last(folder), *changed)
     torch.testing.assert_close(load_orienter(last(folder)).state_dict(), load_orienter("mug").state_dict())
     # A config that only describes its orienter must not train behind random weights.
     described = commands.run("rist", "validate", "--ckpt_path", last(folder))

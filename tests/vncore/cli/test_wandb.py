@@ -3,11 +3,13 @@
 import json
 import struct
 
+import pytest
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
 from tests import tiny_data
-from tests.commands import TINY_CHOIR, TINY_RIST
+from tests.commands import TINY_CHOIR, TINY_RIST, last
+from tests.toy import callback
 from vncore.cli.configs import SHIPPED
 
 BLOCK, HEADER = 32768, 7
@@ -71,3 +73,20 @@ def test_the_example_sweep_gives_flags_that_fit_accepts(commands, shapenetpart):
     ]
     folder = commands.run(program, *args, *flags, *TINY_RIST[1:], "--data.root", shapenetpart)
     assert sweep["metric"]["name"] in (folder / "metrics.csv").read_text()
+
+
+def test_a_failed_run_says_so_and_its_resumption_is_the_same_run_with_the_best_score(commands, toy):
+    flags = [*callback("Accuracy", values=[3, 9]), "--monitor=val/accuracy", "--monitor_mode=max", "--wandb"]
+    with pytest.raises(IndexError):  # in the third epoch
+        commands.run(*toy, *flags)
+    (folder,) = commands.folders()
+    (failed,) = folder.glob("wandb/offline-run-*")
+    assert [record.exit.exit_code for record in records(folder) if record.HasField("exit")] == [1]
+    failed = failed.rename(failed.with_name("run-earlier"))
+
+    commands.run("choir", "fit", "--ckpt_path", last(folder), "--trainer.callbacks.values=[3, 9, 5]")
+    resumed = list(records(folder))
+    assert [record.exit.exit_code for record in resumed if record.HasField("exit")] == [0]
+    assert (failed / f"run-{next(record.run.run_id for record in resumed if record.HasField('run'))}.wandb").is_file()
+    summary = {item.key: item.value_json for record in resumed for item in record.summary.update}
+    assert (json.loads(summary["val/accuracy"]), json.loads(read_back(folder)[0]["val/accuracy"])) == (9, 5)
