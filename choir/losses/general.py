@@ -10,7 +10,7 @@ from torch import Tensor
 from choir.losses.lessons import poses_met_in_use, truth_shares
 from choir.losses.pair import in_stored_pose
 from choir.networks.general import GeneralChoir
-from choir.networks.pose_search import Verdict, same_up
+from choir.networks.pose_search import HEADINGS, Verdict, same_up
 from vncore.batches import Batch
 from vncore.clouds import to_unit_spread
 from vncore.ops.constants import constant
@@ -109,7 +109,7 @@ class GeneralLoss(Loss):
         poses = poses_met_in_use(aligned, near, lots[..., None], _NEAR_SHARE, generator)
 
         mates = same_up(cube)
-        headings = cube[mates[0].argsort(descending=True, stable=True)[:4]]
+        headings = cube[mates[0].argsort(descending=True, stable=True)[:HEADINGS]]
         lacking = headings[:, None, None] @ poses[:, None] @ cube.mT
         traces = lacking.diagonal(dim1=-2, dim2=-1).sum(-1)
         shares = truth_shares(lacking)

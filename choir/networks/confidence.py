@@ -1,9 +1,10 @@
 """How sure an orienter may be of its first pose."""
 
 import math
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from choir.networks.moment_grid import mass_grid
 
@@ -13,6 +14,49 @@ _TWIN_DISTANCE, _TWIN_SOFTNESS = 0.13, 0.012
 _SAME_UP = math.cos(math.radians(15))
 _SAMPLE_POINTS = 2048
 """Fewer points make two samples of one shape differ more."""
+_LEAST_DOUBT = 1e-4
+_LOGIT_UNIT = 4
+"""Brings the logits to the size of the other evidence, so that one learning rate suits all weights."""
+
+
+class Evidence(NamedTuple):
+    """What speaks for each shape's first pose, all `(B,)`."""
+
+    up: Tensor
+    """The network's probability for its side up."""
+    level: Tensor
+    """The network's logit that it is level."""
+    unfamiliar: Tensor
+    """The probability that the object is of none of the network's kinds."""
+    missing: Tensor
+    """How far the whole object's centre and size lie from the cloud's."""
+    heading: Tensor
+    """The probability of its heading and that heading's twins, given the side."""
+    fronted: Tensor
+    """The probability that the object is of a kind whose heading counts."""
+
+
+class Calibration(nn.Module):
+    """Logistic regressions from `Evidence` to the logits that up is right, and that the heading then is.
+
+    It starts as the network's own probabilities, which are too bold on objects unlike those of its training.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.up, self.heading = nn.Parameter(torch.zeros(5)), nn.Parameter(torch.zeros(3))
+
+    def forward(self, evidence: Evidence) -> tuple[Tensor, Tensor]:
+        up, heading = evidence.up.logit(_LEAST_DOUBT), evidence.heading.logit(_LEAST_DOUBT)
+        shared = [evidence.missing, torch.ones_like(up)]
+        for_up = torch.stack([up / _LOGIT_UNIT, evidence.level / _LOGIT_UNIT, evidence.unfamiliar, *shared], dim=1)
+        for_heading = torch.stack([heading / _LOGIT_UNIT, *shared], dim=1)
+        return up + for_up @ self.up.to(up), heading + for_heading @ self.heading.to(up)
+
+
+def confidence(up: Tensor, heading: Tensor, fronted: Tensor) -> Tensor:
+    """The chance of the right side up and, as far as the object has a front, of the right heading too."""
+    return up * (1 - fronted * (1 - heading))
 
 
 def twin_shares(clouds: Tensor, poses: Tensor) -> Tensor:

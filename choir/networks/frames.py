@@ -10,13 +10,16 @@ from torch import Tensor
 from vncore.clouds import to_unit_spread
 from vncore.moments import mean_and_covariance, monomials, outer
 from vncore.precision import full_precision
-from vncore.rotations import principal_frame
+from vncore.rotations import nearest_rotation, principal_frame, rotvec_to_matrix
 
 _RADIUS = 0.25
 """Of a point's neighbourhood, at unit spread. Smaller sees thinner parts, and needs denser clouds."""
 _RADIUS_POINTS = 1024
 """Sparser clouds get a wider neighbourhood, which holds as many points."""
-_SCOUTING_STEPS, _SETTLING_STEPS = 4, 12
+_SCOUTING_STEPS, _SETTLING_STEPS = 3, 5
+_PROBE, _LONGEST_STEP = 0.05, 0.2
+"""Radians."""
+_HOLD = 0.02
 _BLOCK = 1 << 17
 _MATRIX_ENTRIES = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 _TINY = 1e-12
@@ -27,8 +30,8 @@ _TIE = 1e-3
 def _starts() -> Tensor:
     """Turns that cover all frames to about 30 degrees. A change of the axes' signs maps the set onto itself."""
     axes, corners = torch.eye(3), F.normalize(torch.tensor(list(itertools.product((1.0, -1.0), repeat=3))), dim=-1)
-    vectors = torch.cat([torch.zeros(1, 3), axes * math.pi / 6, -axes * math.pi / 6, corners * math.pi / 4]).double()
-    return torch.linalg.matrix_exp(torch.linalg.cross(axes.double()[None], vectors[:, None]))
+    vectors = torch.cat([torch.zeros(1, 3), axes * math.pi / 6, -axes * math.pi / 6, corners * math.pi / 4])
+    return rotvec_to_matrix(vectors.double())
 
 
 def _matrices(entries: Tensor) -> Tensor:
@@ -72,19 +75,38 @@ def _directions(cloud: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([normals, covariances], 1), torch.cat([flatness, straightness])
 
 
-def _climb(frames: Tensor, directions: Tensor, weights: Tensor, steps: int) -> tuple[Tensor, Tensor]:
-    """Fixed-point polar steps on frames `(B, S, 3, 3)`, and their scores `(B, S)` before the last one."""
-    doubled = torch.cat([directions[:, :3], 2 * directions[:, 3:]], 1)
-    for _ in range(steps):
-        agreement = outer(frames).flatten(1, 2) @ doubled
-        pull = agreement.pow(3) * weights[:, None]
+def _agreement(frames: Tensor, directions: Tensor) -> Tensor:
+    """`(B, 3 S, 2 N)`: (n . r)^2 for the axes r of frames `(B, S, 3, 3)`."""
+    entries = outer(frames).flatten(1, 2)
+    return torch.cat([entries[..., :3], 2 * entries[..., 3:]], dim=-1) @ directions
+
+
+def _scores(frames: Tensor, directions: Tensor, weights: Tensor) -> Tensor:
+    totals = _agreement(frames, directions).square_().square_() @ weights[..., None]
+    return totals.view(len(frames), -1, 3).sum(-1)
+
+
+def _scouted(frames: Tensor, directions: Tensor, weights: Tensor) -> Tensor:
+    """The best of frames `(B, S, 3, 3)` after a few fixed-point polar steps, which climb safely from far away."""
+    for _ in range(_SCOUTING_STEPS):
+        pull = _agreement(frames, directions).pow_(3).mul_(weights[:, None])
         gradient = (_matrices((pull @ directions.mT).unflatten(1, (-1, 3))) @ frames[..., None])[..., 0]
         # A little of the frame itself holds an axis that nothing pulls on, as on a plane.
-        left, _, right = torch.linalg.svd(
-            gradient + frames * (gradient.square().sum((-2, -1), True).sqrt() / 50 + _TINY)
-        )
+        hold = _HOLD * torch.linalg.matrix_norm(gradient, keepdim=True) + _TINY
+        left, _, right = torch.linalg.svd(gradient + hold * frames)
         frames = left @ right
-    return frames, (pull * agreement).sum(-1).unflatten(1, (-1, 3)).sum(-1)
+    return frames.take_along_dim(_scores(frames, directions, weights).argmax(1)[:, None, None, None], dim=1)
+
+
+def _settled(frame: Tensor, directions: Tensor, weights: Tensor) -> Tensor:
+    """Newton steps about each axis of `(B, 1, 3, 3)`. Polar steps crawl where one large face outweighs its edges."""
+    axes = torch.eye(3, dtype=frame.dtype, device=frame.device)
+    probes = rotvec_to_matrix(_PROBE * torch.cat([0 * axes[:1], axes, -axes]))
+    for _ in range(_SETTLING_STEPS):
+        here, ahead, behind = _scores(probes @ frame, directions, weights).split([1, 3, 3], dim=1)
+        steps = _PROBE / 2 * (ahead - behind) / (2 * here - ahead - behind).clamp_min(_TINY**0.5 * here + _TINY)
+        frame = rotvec_to_matrix(steps.clamp(-_LONGEST_STEP, _LONGEST_STEP))[:, None] @ frame
+    return frame[:, 0]
 
 
 @full_precision
@@ -95,11 +117,11 @@ def flat_frame(points: Tensor) -> Tensor:
     """
     clouds = to_unit_spread(points)
     directions, weights = (torch.stack(values) for values in zip(*map(_directions, clouds), strict=True))
-    frames = _starts().to(clouds) @ principal_frame(clouds)[:, None]
-    frames, scores = _climb(frames, directions, weights, _SCOUTING_STEPS)
-    best = frames.take_along_dim(scores.argmax(1)[:, None, None, None], dim=1)
-    frame = _climb(best, directions, weights, _SETTLING_STEPS)[0][:, 0]
-    return frame * torch.linalg.det(frame).sign()[:, None, None]
+    frame = _scouted(_starts().to(clouds) @ principal_frame(clouds)[:, None], directions, weights).double()
+    frame = _settled(
+        nearest_rotation(frame * torch.linalg.det(frame)[..., None, None]), directions.double(), weights.double()
+    )
+    return frame.to(points.dtype)
 
 
 def untied_frame(clouds: Tensor) -> Tensor:

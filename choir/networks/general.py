@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from choir.networks.confidence import twin_shares
+from choir.networks.confidence import Evidence, confidence, twin_shares
 from choir.networks.cube_conv import POSES, CubeConv, GridLift, Normalize, Residual
 from choir.networks.moment_grid import moment_grid
-from choir.networks.pose_search import PoseSearch, Verdict, likeliest, same_up, stood_up
+from choir.networks.pose_search import HEADINGS, PoseSearch, Verdict, likeliest, same_up, stood_up
 from choir.networks.recognition import mean_and_spread
 from vncore.clouds import to_unit_spread
 from vncore.errors import InputError, require_positive
@@ -47,6 +47,16 @@ class Finding(NamedTuple):
 def _filling(clouds: Tensor) -> Tensor:
     variance = clouds.square().mean(1, keepdim=True) + _LEAST_VARIANCE
     return clouds * (_FILL * 3**0.5 * (3 * variance) ** (-_EVENING / 2))
+
+
+def _ranked(values: Tensor, first: Tensor) -> Tensor:
+    """The 24 poses by falling `values` in [0, 1], after the pose `first`."""
+    return (values + 2 * F.one_hot(first, POSES)).argsort(dim=1, descending=True, stable=True)
+
+
+def missing(verdict: Verdict) -> Tensor:
+    """`(B,)`: about 0 for a whole object, and 0.2 or more for one seen from one side."""
+    return verdict.center.norm(dim=-1) + verdict.log_spread.abs()
 
 
 class GeneralChoir(Network):
@@ -123,7 +133,7 @@ class GeneralChoir(Network):
         return self.recognize(points).orientation
 
     def recognize(self, points: Tensor, up: Tensor | None = None) -> Recognition:
-        return self.conclude(self.examine(points, up))
+        return self.conclude(self.examine(points, up))[0]
 
     @full_precision
     def examine(self, points: Tensor, up: Tensor | None = None) -> Finding:
@@ -133,30 +143,45 @@ class GeneralChoir(Network):
         verdict = search.poll(frames)
         return Finding(points, search.clouds, frames, search.poses(verdict, frames, up), verdict)
 
-    def conclude(self, finding: Finding) -> Recognition:
-        points, clouds, frames, poses, verdict = finding
-        chances, cube = verdict.log_probabilities.exp(), self.cube.double()
-        shapes, best = torch.arange(len(points), device=points.device), likeliest(chances, cube)
-        ranks = (chances + F.one_hot(best, POSES)).argsort(dim=1, descending=True, stable=True)
-        ranked = Orientation(poses[shapes[:, None], ranks[:, : self.poses]], chances.gather(1, ranks[:, : self.poses]))
-
-        headings = (same_up(cube)[best] + F.one_hot(best, POSES)).argsort(dim=1, descending=True, stable=True)[:, :4]
-        on_side = chances.gather(1, headings)
-        facing = (twin_shares(clouds, poses[shapes[:, None], headings]) * on_side).sum(1)
-        kinds = verdict.kinds.softmax(1)
-        fronted = kinds @ self.is_fronted.double()
-        confidence = torch.lerp(on_side.sum(1), facing, fronted)
-
-        sureness, numbers = kinds.max(1)
-        names = [None, *self.kinds]
+    def conclude(self, finding: Finding) -> tuple[Recognition, Evidence]:
+        points, _, frames, poses, verdict = finding
+        chances = verdict.log_probabilities.exp()
+        best = likeliest(chances, self.cube.double())
+        ranks = _ranked(chances, best)[:, : self.poses]
+        rotations = poses.take_along_dim(ranks[..., None, None], dim=1)
+        evidence = self._evidence(finding, best)
         center, spread = mean_and_spread(points.double())
-        return Recognition(
-            Orientation(*(values.to(points.dtype) for values in ranked)),
-            confidence.clamp_max(1).to(points.dtype),
-            [names[number] for number in (numbers * (sureness > _NAMING)).tolist()],
+        recognition = Recognition(
+            Orientation(rotations.to(points.dtype), chances.gather(1, ranks).to(points.dtype)),
+            confidence(evidence.up, evidence.heading, evidence.fronted).to(points.dtype),
+            self.names(verdict),
             (center + spread[:, None] * (verdict.center[:, None] @ frames)[:, 0]).to(points.dtype),
             (spread * verdict.log_spread.exp()).to(points.dtype),
         )
+        return recognition, evidence
+
+    def names(self, verdict: Verdict) -> list[str | None]:
+        sureness, numbers = verdict.kinds.softmax(1).max(1)
+        return [(None, *self.kinds)[number] for number in (numbers * (sureness > _NAMING)).tolist()]
+
+    def _evidence(self, finding: Finding, best: Tensor) -> Evidence:
+        verdict = finding.verdict
+        headings = _ranked(same_up(self.cube)[best], best)[:, :HEADINGS]
+        chances = verdict.log_probabilities.gather(1, headings)
+        twins = twin_shares(finding.clouds, finding.poses.take_along_dim(headings[..., None, None], dim=1))
+        kinds = verdict.kinds.softmax(1)
+        return Evidence(
+            up=chances.exp().sum(1).clamp_max(1),
+            level=verdict.level.gather(1, best[:, None])[:, 0],
+            unfamiliar=kinds[:, 0],
+            missing=missing(verdict),
+            heading=(twins * chances.softmax(1)).sum(1).clamp_max(1),
+            fronted=kinds @ self.is_fronted.double(),
+        )
+
+    def pose_scores(self, clouds: Tensor, frames: Tensor) -> Tensor:
+        """Log-probabilities `(B, 24)` of the cube rotations of `frames`, for float64 clouds of unit spread."""
+        return PoseSearch(self, self.cube, clouds, None).poll(frames).log_probabilities
 
     @full_precision
     def floor_chance(self, points: Tensor, up: Tensor) -> Tensor:

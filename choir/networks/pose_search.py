@@ -12,6 +12,8 @@ from choir.networks.frames import flat_frame
 from vncore.ops.constants import constant
 from vncore.rotations import gram_schmidt, principal_frame, rotvec_to_matrix
 
+HEADINGS = 4
+"""How many of the cube's rotations have one side up."""
 _ROUNDS = 2
 _SURE = 0.7
 """A search whose best start ends with less than this chance of being level and upright tries more starts."""
@@ -58,7 +60,7 @@ class PoseSearch:
     Args:
         judge: The network.
         cube: The cube's rotations `(24, 3, 3)`.
-        clouds: `(B, N, 3)`, of unit spread, in float64.
+        clouds: `(B, N, 3)`, of unit spread, in float64: a thin sheet's moments in float32 would cost stability.
         up: Unit vectors `(B, 3)` that must come out as +y, if they are known.
     """
 
@@ -86,7 +88,7 @@ class PoseSearch:
         """The mean verdict on each cloud in its frame `(B, 3, 3)` and on its mirror image."""
         mirror = constant(_MIRROR, frames)
         views = self.clouds @ frames.mT
-        both = self.judge(torch.cat([views, views * mirror]).float())
+        both = self.judge(torch.cat([views, views * mirror]))
         plain, mirrored = (
             Verdict(*parts) for parts in zip(*(values.double().chunk(2) for values in both), strict=True)
         )
@@ -121,7 +123,7 @@ class PoseSearch:
             nearest = ((frames @ up[..., None])[..., 0] @ self.cube[:, 1].T).argmax(1)
             frames = stood_up(self.cube[nearest] @ frames, up)
         for _ in range(_ROUNDS):
-            verdict = self.judge((self.clouds[owners] @ frames.mT).float())
+            verdict = self.judge(self.clouds[owners] @ frames.mT)
             chances = self._allowed(verdict.log_probabilities.double(), frames, up).exp()
             best = likeliest(chances, self.cube)
             frames = self.poses(verdict, frames, up)[rows, best]

@@ -90,6 +90,10 @@ class ScoredChoir(Network):
         verdict = ballots.take_along_dim(self.seen_as[None, :views, :, None], dim=2).double().mean(1)
         return rotvec_to_matrix(verdict[..., 1:]) @ self.cube.double() @ frame[:, None], verdict[..., 0]
 
+    def pose_scores(self, clouds: Tensor, frames: Tensor) -> Tensor:
+        """Log-probabilities `(B, 24)` of the cube rotations of `frames`, for float64 clouds of unit spread."""
+        return self._poll(clouds, frames, _HALF_TURNS)[1].log_softmax(1)
+
     @full_precision
     def orient(self, points: Tensor) -> Orientation:
         clouds = to_unit_spread(points.double())
