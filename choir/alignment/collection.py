@@ -7,12 +7,12 @@ from rich.console import Console
 from rich.progress import Progress
 from torch import Tensor
 
+from choir.alignment.clouds import Clouds, chunks
 from choir.alignment.common_frame import own_axes, usual_rotation
 from choir.alignment.frames import base_frames
 from choir.alignment.given_poses import judge_given_poses
-from choir.alignment.sketches import CHUNK, CUBE
+from choir.alignment.sketches import CUBE
 from choir.alignment.template import Placement, Template
-from vncore.clouds import to_unit_spread
 from vncore.precision import full_precision
 
 ANCHORS = 320
@@ -20,7 +20,7 @@ ANCHORS = 320
 POSES = 4
 _SHARPNESS = 1.5
 """From scores to log-probabilities. It was calibrated on ShapeNetPart's training shapes."""
-_TWIN_LIKENESS = 0.985
+_TWIN_LIKENESS = 0.98
 """A pose in which a shape is this like itself is a symmetric twin, and no cause for doubt."""
 _MISFIT_RANGE, _MISFIT_SPREADS, _MISFIT_SOFTNESS = (0.12, 0.3), 2.5, 0.015
 """A shape misfits if it is this many interquartile ranges further from its peers than the set's upper quartile."""
@@ -74,12 +74,20 @@ def align_clouds(
     fixed = int(reference)
     order[fixed:eligible] = fixed + torch.randperm(eligible - fixed, generator=torch.Generator().manual_seed(0))
     with progress_bar(progress) as bar:
-        alignment = _align_to_first(to_unit_spread(clouds[order].float()), min(eligible, ANCHORS), reference, bar)
+        alignment = _align_to_first(clouds[order], min(eligible, ANCHORS), reference, bar)
     return alignment.select(order.argsort())
 
 
-def _align_to_first(clouds: Tensor, anchor_count: int, reference: bool, bar: Progress) -> Alignment:
-    frames = torch.cat([base_frames(part) for part in bar.track(clouds.split(CHUNK), description="Finding axes")])
+def _with_frames(points: Tensor, bar: Progress) -> tuple[Clouds, Tensor]:
+    parts, frames = [], []
+    for rows in bar.track(chunks(len(points)), description="Finding axes"):
+        parts.append(Clouds.of(points[rows]))
+        frames.append(base_frames(parts[-1]))
+    return Clouds.joined(parts), torch.cat(frames)
+
+
+def _align_to_first(points: Tensor, anchor_count: int, reference: bool, bar: Progress) -> Alignment:
+    clouds, frames = _with_frames(points, bar)
     anchors, task = slice(anchor_count), bar.add_task(f"Aligning {anchor_count} anchors", total=None)
     template = Template.of_unaligned(clouds[anchors], frames[anchors])
     bar.update(task, total=1, completed=1)
@@ -87,7 +95,7 @@ def _align_to_first(clouds: Tensor, anchor_count: int, reference: bool, bar: Pro
     own = torch.where(rows < anchor_count, rows, -1)
     parts = [
         template.place(clouds[part], frames[part], own[part])
-        for part in bar.track(rows.split(CHUNK), description="Placing shapes")
+        for part in bar.track(chunks(len(clouds)), description="Placing shapes")
     ]
     poses, scores, symmetry, fit = Placement._make(map(torch.cat, zip(*parts, strict=True)))
     probabilities, typicality = (_SHARPNESS * scores).softmax(1), _typicality(1 - fit)
@@ -101,7 +109,7 @@ def _align_to_first(clouds: Tensor, anchor_count: int, reference: bool, bar: Pro
     else:
         usual, members = usual_rotation(best)
         shared = members.sum() >= max(_SHARED_POSE * len(best), _FEWEST_SHARING)
-        frame = usual.T if shared else own_axes(clouds[anchors], frames[anchors], best[anchors])
+        frame = usual.T if shared else own_axes(clouds.points[anchors], frames[anchors], best[anchors])
         poses, turned = frame @ poses, torch.ones_like(given.strays)
     if reference and turned[0]:
         poses, turned = poses[0, 0].T @ poses, torch.ones_like(turned)

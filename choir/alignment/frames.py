@@ -5,13 +5,14 @@ import math
 import torch
 from torch import Tensor
 
+from choir.alignment.clouds import Clouds
 from choir.networks.frames import flat_frame
 from vncore.neighbors import gather_rows, nearest_neighbors
 from vncore.rotations import gram_schmidt, principal_frame
 
 FLAT, MIRROR = 1, 2
 """Places among a shape's base frames. The first row of the second is the mirror plane's normal."""
-FRAME_BONUS = torch.tensor([0.0, 1.0, 0.0, 1.0]) * 0.025
+FRAME_BONUS = torch.tensor([0.0, 0.01, 0.0, 0.025])
 """Added to a likeness. Faces that lie along the grid make sketches sharper and so less alike, though they are right."""
 _FLAT_POINTS = 768
 _SURFACE_POINTS = 768
@@ -20,16 +21,26 @@ _SCOUTING_POINTS, _SETTLING_POINTS = 96, 256
 _NORMALS_PER_CIRCLE, _SETTLED_NORMALS, _SETTLING_STEPS = 12, 3, 4
 
 
-def base_frames(clouds: Tensor) -> Tensor:
-    """`(B, 4, 3, 3)` for clouds of unit spread, with their points in random order.
+def base_frames(clouds: Clouds) -> Tensor:
+    """`(B, 4, 3, 3)`: by principal axes, by flat faces, and by the mirror plane with each of those two within it."""
+    points = clouds.points
+    principal, flat = principal_frame(points), flat_frame(points[:, :_FLAT_POINTS])
+    normal = _mirror_normal(points, principal)
+    longest = principal_frame(points - (points @ normal[..., None]) * normal[:, None])[:, 0]
+    mirror = gram_schmidt(normal, longest)
+    return torch.stack([principal, flat, mirror, _squared_up(mirror, clouds.patches)], dim=1)
 
-    They follow the principal axes, the flat faces, and the mirror plane with each of those two within it.
+
+def _squared_up(frames: Tensor, patches: Tensor) -> Tensor:
+    """The frames, turned about their first axis to the mean direction of the surface, up to quarter turns.
+
+    Between faces that are not quite square, as on a laptop, the mean takes no side. `flat_frame` would, and which
+    side it took would then be the plainest way to tell a pose from its flip.
     """
-    principal, flat = principal_frame(clouds), flat_frame(clouds[:, :_FLAT_POINTS])
-    normal = _mirror_normal(clouds, principal)
-    longest = principal_frame(clouds - (clouds @ normal[..., None]) * normal[:, None])[:, 0]
-    flattest = gather_rows(flat, (flat @ normal[..., None])[..., 0].abs().argmin(1))
-    return torch.stack([principal, flat, gram_schmidt(normal, longest), gram_schmidt(normal, flattest)], dim=1)
+    local = frames[:, None] @ patches @ frames[:, None].mT
+    twice = torch.complex(local[..., 1, 1] - local[..., 2, 2], 2 * local[..., 1, 2])
+    angles = twice.square().sum(1, keepdim=True).angle() / 4
+    return gram_schmidt(frames[:, 0], angles.cos() * frames[:, 1] + angles.sin() * frames[:, 2])
 
 
 def _mirror_normal(clouds: Tensor, principal: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from choir.alignment.sketches import CHUNK, CUBE, sketch
+from choir.alignment.clouds import Clouds, chunks
+from choir.alignment.sketches import CUBE, sketch
 from choir.alignment.template import without_own
 from vncore.rotations import angle_between
 
@@ -29,7 +30,7 @@ class GivenPoses(NamedTuple):
     """`(n, 3, 3)`: for each shape, the rotation from the given frame of an aligned set to the frame of the poses."""
 
 
-def judge_given_poses(clouds: Tensor, poses: Tensor, confidence: Tensor, anchor_count: int) -> GivenPoses:
+def judge_given_poses(clouds: Clouds, poses: Tensor, confidence: Tensor, anchor_count: int) -> GivenPoses:
     """`poses` align the clouds, of which the first `anchor_count` are the anchors."""
     given = torch.eye(3).expand_as(poses)
     aligned_table, given_table = (_likeness_to_anchors(clouds, values, anchor_count) for values in (poses, given))
@@ -45,8 +46,8 @@ def judge_given_poses(clouds: Tensor, poses: Tensor, confidence: Tensor, anchor_
     return GivenPoses(aligned, strays, torch.where(strays[:, None, None], guide_poses, poses))
 
 
-def _likeness_to_anchors(clouds: Tensor, poses: Tensor, anchor_count: int) -> Tensor:
+def _likeness_to_anchors(clouds: Clouds, poses: Tensor, anchor_count: int) -> Tensor:
     anchors = sketch(clouds[:anchor_count], poses[:anchor_count])
-    parts = zip(clouds[anchor_count:].split(CHUNK), poses[anchor_count:].split(CHUNK), strict=True)
-    table = torch.cat([anchors @ anchors.T, *(sketch(*part) @ anchors.T for part in parts if len(part[0]))])
+    others = [sketch(clouds[rows], poses[rows]) @ anchors.T for rows in chunks(len(clouds), anchor_count)]
+    table = torch.cat([anchors @ anchors.T, *others])
     return without_own(table, torch.arange(len(clouds)))

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from choir.alignment.clouds import Clouds
 from choir.alignment.frames import FRAME_BONUS
 from choir.alignment.regression import TurnRegression
 from choir.alignment.sketches import CUBE, likeness, sketch, slopes, turned
@@ -41,14 +42,14 @@ class Placement(NamedTuple):
 
 
 class Template:
-    """Made of clouds `(M, N, 3)` of unit spread and the poses `(M, 3, 3)` that align them. M is at least 2."""
+    """Made of M clouds and the poses `(M, 3, 3)` that align them. M is at least 2."""
 
-    def __init__(self, clouds: Tensor, poses: Tensor) -> None:
+    def __init__(self, clouds: Clouds, poses: Tensor) -> None:
         self.sketches, self.slopes = sketch(clouds, poses), slopes(clouds, poses)
         self.regression = TurnRegression(likeness(self.sketches, self.sketches))
 
     @classmethod
-    def of_unaligned(cls, clouds: Tensor, frames: Tensor) -> Self:
+    def of_unaligned(cls, clouds: Clouds, frames: Tensor) -> Self:
         """Align clouds in any pose, given their base frames."""
         anchors = torch.arange(len(clouds))
         poses = _synchronized(clouds, _agreeing_frames(clouds, frames))
@@ -59,7 +60,7 @@ class Template:
             poses = rotvec_to_matrix(_JOINT_STEP_SHARE * steps) @ poses
         return cls(clouds, _synchronized(clouds, poses))
 
-    def place(self, clouds: Tensor, frames: Tensor, own: Tensor) -> Placement:
+    def place(self, clouds: Clouds, frames: Tensor, own: Tensor) -> Placement:
         """`own` `(B,)` is each shape's number among the anchors, or -1. No shape is judged by itself."""
         poses = _closest_candidates(_sketch_frames(clouds, frames), frames, own, self.sketches[:_JUDGES])
         for _ in range(_OWN_STEPS):
@@ -88,7 +89,7 @@ def without_own(table: Tensor, own: Tensor) -> Tensor:
     return table.masked_fill(is_own, _EXCLUDED)
 
 
-def _sketch_frames(clouds: Tensor, frames: Tensor) -> Tensor:
+def _sketch_frames(clouds: Clouds, frames: Tensor) -> Tensor:
     return torch.stack([sketch(clouds, frame) for frame in frames.unbind(1)], dim=1)
 
 
@@ -99,7 +100,7 @@ def _closest_candidates(sketches: Tensor, frames: Tensor, own: Tensor, judges: T
     return (CUBE @ frames[:, :, None]).flatten(1, 2)[torch.arange(len(frames)), best]
 
 
-def _agreeing_frames(clouds: Tensor, frames: Tensor) -> Tensor:
+def _agreeing_frames(clouds: Clouds, frames: Tensor) -> Tensor:
     """One base frame of each shape, such that all differ from one common pose by cube rotations only."""
     count, kinds = frames.shape[:2]
     sketches = _sketch_frames(clouds, frames)
@@ -118,7 +119,7 @@ def _agreeing_frames(clouds: Tensor, frames: Tensor) -> Tensor:
     return frames[torch.arange(count), max(results, key=lambda result: result[0])[1]]
 
 
-def _synchronized(clouds: Tensor, poses: Tensor) -> Tensor:
+def _synchronized(clouds: Clouds, poses: Tensor) -> Tensor:
     sketches = sketch(clouds, poses)
     return CUBE[synchronize(likeness(sketches, sketches))] @ poses
 

@@ -8,12 +8,12 @@ from scipy.spatial.transform import Rotation
 
 import choir
 from choir.alignment import collection
+from choir.alignment.clouds import Clouds
 from choir.alignment.common_frame import usual_rotation
 from choir.alignment.regression import TurnRegression
 from choir.alignment.sketches import CUBE, likeness, sketch
 from choir.alignment.synchronization import synchronize
 from tests.tiny_data import tiny_shape
-from vncore.clouds import to_unit_spread
 from vncore.rotations import angle_between
 
 Z_UP = Rotation.from_euler("x", 90, degrees=True).as_matrix()
@@ -141,13 +141,13 @@ def test_bad_input_names_its_cause(shapes, message):
 @pytest.mark.parametrize("seed", range(3))
 def test_synchronization_undoes_any_cube_rotations(seed):
     given = CUBE[torch.randint(24, (12,), generator=torch.Generator().manual_seed(seed))]
-    sketches = sketch(to_unit_spread(torch.tensor(upright("chair")).float()), given)
+    sketches = sketch(Clouds.of(torch.tensor(upright("chair"))), given)
     net = CUBE[synchronize(likeness(sketches, sketches))] @ given
     assert (net == net[0]).all()
 
 
 def test_an_anchor_is_scored_as_if_it_had_been_left_out():
-    sketches = sketch(to_unit_spread(torch.tensor(upright("chair")).float()), torch.eye(3).expand(12, 3, 3))
+    sketches = sketch(Clouds.of(torch.tensor(upright("chair"))), torch.eye(3).expand(12, 3, 3))
     table = likeness(sketches, sketches)
     without = TurnRegression(table[1:, :, 1:]).scores(table[:1, :, 1:], torch.tensor([-1]))
     assert TurnRegression(table).scores(table[:1], torch.tensor([0])) == pytest.approx(without, abs=0.02)
