@@ -37,8 +37,9 @@ def as_array(values: ArrayLike | Tensor) -> np.ndarray:
 def _filled(values: np.ma.MaskedArray) -> np.ndarray:
     """Masked entries become what stands for "no reading" in their type."""
     if values.dtype.kind in "biu":
-        return values.astype(np.int64).filled(-1)
-    return np.where(values.mask, {"f": np.nan, "U": "", "S": b""}.get(values.dtype.kind), values.data)
+        return np.where(values.mask, -1, values.data.astype(np.int64))
+    blanks: dict[str, Any] = {"f": np.nan, "U": "", "S": b"", "O": None}
+    return np.where(values.mask, blanks.get(values.dtype.kind, 0), values.data)
 
 
 def as_shape(shape: ShapeLike, name: str) -> Shape:

@@ -49,6 +49,8 @@ def find_position(table: Table, names: list[str], numeric: Sequence[int]) -> Col
     counts = np.bincount(np.array([column for row in table.head(LAYOUT_ROWS) for column in numeric_columns(row)], int))
     numeric = sorted({*numeric, *np.flatnonzero(2 * counts > min(LAYOUT_ROWS, len(table.rows))).tolist()})
     numeric = [column for column in numeric if column >= len(names) or not holds_no_geometry(names[column])]
+    others = [column for column in numeric if column not in named_layout(names).columns]
+    numeric = others if len(others) >= 3 else numeric
     if len(numeric) < 3:
         raise table.cells.fault(table.rows[0], "does not hold x, y and z")
     sample = table.sample(numeric)

@@ -30,7 +30,7 @@ class FoundShape(NamedTuple):
 @dataclass
 class FolderContents:
     shapes: list[FoundShape] = field(default_factory=list)
-    """Each file once, sorted by path. Paths start with the folder as given, and keep the names of links."""
+    """Sorted by path. Paths start with the folder as given, and keep the names of links."""
     unreadable: dict[Path, str] = field(default_factory=dict)
     """Sub-folders that could not be listed, each with a one-line message that names it."""
     unpaired: dict[Path, str] = field(default_factory=dict)
@@ -77,7 +77,7 @@ def find_shapes(root: Path, skip: Iterable[Path] = ()) -> FolderContents:
                 continue
             if os.path.isdir(entry):  # noqa: PTH112 - unlike `Path.is_dir`, it never raises.
                 (links if entry.is_symlink() else folders).append(path)
-            elif real / entry.name not in seen:
+            elif Path(os.path.realpath(entry) if entry.is_symlink() else real / entry.name) not in seen:
                 files.append(path)
         _add_files(contents, files)
     contents.shapes.sort(key=lambda shape: shape.path)

@@ -1,6 +1,5 @@
 """Keypoint files: one per row, as x, y and z or as a row of the shape, with or without a name."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +13,12 @@ from vncore.io.formats.arrays import load_arrays
 from vncore.io.limits import check_keypoint_count, reading
 from vncore.io.numerals import is_missing
 from vncore.io.shape import Shape, has_reading
-from vncore.io.table import Table, numeric_columns
+from vncore.io.table import Table, numeric_columns, quote_spaced_names
 from vncore.io.unnamed import is_whole
 
 NAME_COLUMNS = ("name", "keypoint", "landmark", "label", "semanticid", "id")
 MARGIN = 0.25
 """How far outside a shape's box a keypoint may lie, as a share of the box's diagonal."""
-SPACED_NAME = re.compile(
-    rb'(?<![^\r\n])[ \t]*([A-Za-z\x80-\xff][^\s"]*(?: [A-Za-z\x80-\xff][^\s"]*)+)(?=[ \t]+[-+.\d])'
-)
-"""Words before the first number, as in "left wing tip 0.1 0.2 0.3"."""
 
 
 class Keypoints(NamedTuple):
@@ -78,7 +73,7 @@ def _is_header(cells: list[str]) -> bool:
 def _parse(path: Path) -> tuple[list[str], np.ndarray]:
     table = Table(data := read_text(path)[0])
     if table.delimiter == " ":
-        table = Table(SPACED_NAME.sub(rb'"\1"', data), " ")
+        table = Table(quote_spaced_names(data), " ")
     numeric = table.skip_to_numbers(_is_header)
     check_keypoint_count(len(table.rows))
     names = column_names(table)

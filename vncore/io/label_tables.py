@@ -12,7 +12,7 @@ from vncore.io.columns import ID_NAMES, LABEL_NAMES, ROW_NAMES, find_name, named
 from vncore.io.coordinates import column_names, speaks_of_coordinates
 from vncore.io.numerals import are_whole, as_number, is_missing
 from vncore.io.shape import MIN_POINTS
-from vncore.io.table import Table, is_pandas_header, is_units, numeric_columns
+from vncore.io.table import Table, is_pandas_header, is_units, numeric_columns, quote_spaced_names
 
 MAX_TITLE_ROWS = 12
 FACE_NAMES = ("face", "faceid", "faceindex", "triangle")
@@ -40,7 +40,9 @@ def read_label_table(path: Path, counts: set[int]) -> Listed:
     last = table.cells.row(table.rows[-1])
     if len(table.rows) == 1 and len(last) in counts:
         return Listed(np.array(last))
-    if table.delimiter == " " and not _has_columns(table):
+    if table.delimiter == " " and len(numeric_columns(last)) >= 3:
+        table = Table(quote_spaced_names(data), " ")
+    elif table.delimiter == " " and not _has_columns(table):
         table = Table(data, "\t")  # The spaces belong to names such as "leg 1".
     _skip_titles(table, counts)
     filled, named = table.rows[~table.is_empty[table.rows]], np.union1d(table.rows, table.maybe_named)
@@ -50,13 +52,15 @@ def read_label_table(path: Path, counts: set[int]) -> Listed:
     column, key, position = _columns(table, names)
     if len(table.rows) not in counts:
         table.refuse_summary([column] if table.width() > 1 else [])
-    is_last = table.width() == 1 or (table.delimiter == " " and column == table.width() - 1)
-    values = table.names(column, -1 if is_last else None)
+    is_last = table.delimiter == " " and column == table.width() - 1
+    values = table.names(column, is_last)
     if (values == "").any():
         raise table.cells.fault(table.rows[(values == "").argmax()], "has no label")
+    if table.width() == 1 and table.rows[0] and find_name(table.heading(table.rows[0] - 1), ("row", "index")) == 0:
+        raise InputError("holds only row numbers; add a column headed 'label'")
     if not table.header:
         _refuse_lone_heading(table, values)
-    keys, key_name = (None, "") if key is None else (table.names(key), names[key] if names else "")
+    keys, key_name = (None, "") if key is None else (table.ids(key), names[key] if names else "")
     return Listed(values, keys, key_name, table.numbers(position) if position else None)
 
 

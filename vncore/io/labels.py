@@ -1,5 +1,6 @@
 """Label files: one number or name per point, or per face."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from vncore.io.limits import naming, reading
 from vncore.io.numerals import are_whole, as_number, is_missing
 from vncore.io.reading import open_format
 from vncore.io.shape import Shape, has_reading
+from vncore.io.vocabulary import usual_spellings
 
 SAME_PLACE = 0.01
 """How far, as a share of the shape's diagonal, rounding may have moved the coordinates that stand beside a label."""
@@ -82,7 +84,7 @@ def _label_field(fields: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def _as_numbers_or_names(values: np.ndarray) -> np.ndarray:
-    distinct, inverse = np.unique(values, return_inverse=True)
+    distinct, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
     if distinct.dtype.kind == "S":
         distinct = np.strings.decode(distinct, "utf-8")
     texts = (distinct.astype(np.int64) if distinct.dtype == bool else distinct).astype(str).tolist()
@@ -90,6 +92,8 @@ def _as_numbers_or_names(values: np.ndarray) -> np.ndarray:
     if numbers and are_whole(numbers):
         whole = {text: int(text) if text.isdecimal() else int(as_number(text) or 0) for text in numbers}
         texts = [whole.get(text, NO_LABEL) for text in texts]
+    else:
+        texts = usual_spellings(texts, counts)
     return np.array(texts)[inverse].reshape(values.shape)
 
 
@@ -120,9 +124,12 @@ def _order_by_keys(texts: np.ndarray, name: str, shape: Shape, per_face: bool) -
     is_numeric = keys.dtype.kind == "f"
     if is_numeric and keys.min() in (0, 1) and (keys[order] - keys.min() == places).all():
         return order
-    is_sorted = (order == places).all() and (keys[1:] != keys[:-1]).all()
-    if name not in ROW_NAMES + FACE_NAMES and (is_sorted or not is_numeric or 2 * len(np.unique(keys)) < len(keys)):
-        return places  # Ids that the shape does not have say nothing against the file's order.
+    if name not in ROW_NAMES + FACE_NAMES:
+        # Ids that the shape does not have leave only the file's order, which they must not speak against.
+        numbers = keys if is_numeric else np.array([float("0" + re.sub(r"\D", "", key)) for key in keys.tolist()])
+        if (np.diff(numbers) >= 0).all() or 2 * len(np.unique(numbers)) < len(keys):
+            return places
+        raise InputError(f"its ids are out of order, and {shape.name} has none like them; sort the file by them")
     absent = np.setdiff1d(places + (is_numeric and keys.min() == 1), keys if is_numeric else [])[0]
     raise InputError(f"its column {name or 'of ids'} does not number the rows of {shape.name}: {absent} is missing")
 

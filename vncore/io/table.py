@@ -26,14 +26,23 @@ FORMULA_GUARD = re.compile(r"^'(?= *[-=+@])")
 _QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]|""){0,4096}+"(?![^\s;,|])')
 _COMMENT = re.compile(r"#(?!N/A|NV|NAME\?|[A-Z/0]+!)|//|%|```|sep=.?$")
 """Spreadsheet errors start with # too, and are values."""
+_SPACED_NAME = re.compile(
+    rb'(?<![^\r\n])[ \t]*([A-Za-z\x80-\xff][^\s"]*(?: [A-Za-z\x80-\xff][^\s"]*)+)(?=[ \t]+[-+.\d])'
+)
+"""Words before the first number, as in "left wing tip 0.1 0.2 0.3"."""
 _MAYBE_NAME = re.compile(r"#[^\W_]")
 _UNIT = re.compile(
     "|".join(
-        [*LENGTH_UNITS.values(), r"[(\[].*[)\]]|:?-+:?|=+|units?|s|ms|deg|px|text|number|double|(u?int|float)\d*"]
+        [
+            *LENGTH_UNITS.values(),
+            r"[(\[].*[)\]]|:?-+:?|=+|units?|s|ms|deg|px|a\.?u\.?|text|number|double|(u?int|float)\d*",
+        ]
     ),
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|合计|合計)\W*", re.IGNORECASE)
+_STATISTIC = re.compile(r"\D*")
+"""Below numbered rows, whatever has no number."""
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -43,13 +52,18 @@ def split_cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells or line.split(delimiter)]
 
 
+def quote_spaced_names(data: bytes) -> bytes:
+    return _SPACED_NAME.sub(rb'"\1"', data)
+
+
 def numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
     return tuple(column for column, cell in enumerate(cells) if as_number(cell) is not None)
 
 
 def is_units(cells: Sequence[str]) -> bool:
     """Whether these are units, types or a rule, as may stand between a header and its data."""
-    return any(cells) and all(_UNIT.fullmatch(cell) for cell in cells if cell)
+    units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+    return units >= min(sum(map(bool, cells)), 2) > 0 and not numeric_columns(cells)
 
 
 def _find_delimiter(data: bytes) -> str:
@@ -167,7 +181,7 @@ class Table:
             cells = self.cells.row(row)
             if len(cells) == 1 < len(usual) and (is_comment or cells[0].isdecimal()):
                 self.start_below(row)  # A further title, or the number of points.
-            elif is_units(cells) or (not numeric_columns(cells) and is_units(cells[min(usual, default=1) :][:3])):
+            elif is_units(cells):
                 if set(cells) == {"-"} and len(cells) == len(usual):
                     raise self.cells.fault(row, "could be units or a missing point; delete it, or write nan")
                 if all(map(is_missing, cells[1:])) and not is_missing(cells[0]) and not is_units(cells[:1]):
@@ -247,18 +261,29 @@ class Table:
         )
 
     def refuse_summary(self, columns: Sequence[int]) -> None:
+        is_numbered = 0 not in columns and len(self.rows) > 2 * LAYOUT_ROWS
+        is_numbered = is_numbered and all(cells[0].isdecimal() for cells in self.head(LAYOUT_ROWS))
         for row in self.rows[1:][-SUMMARY_ROWS:]:
-            if any(_SUMMARY.fullmatch(cell) for at, cell in enumerate(self.cells.row(row)) if at not in columns):
+            cells = self.cells.row(row)
+            lacks_number = is_numbered and bool(_STATISTIC.fullmatch(cells[0]))
+            if lacks_number or any(_SUMMARY.fullmatch(cell) for at, cell in enumerate(cells) if at not in columns):
                 raise self.cells.fault(row, "sums up the table; delete it")
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """`(rows, columns)` float64, with NaN for missing values."""
         return self.cells.numbers(self.cells.at(self.rows, columns))
 
-    def names(self, first: int, last: int | None = None) -> np.ndarray:
-        """The text of column `first` in each row, or of all from there to column `last`, where -1 is the row's last."""
-        starts = self.cells.at(self.rows, [first])[:, 0]
-        ends = self.cells.firsts[self.rows] + self.cells.widths[self.rows] - 1 if last == -1 else starts
+    def ids(self, column: int) -> np.ndarray:
+        """Numbers where all are, since millions of distinct names are slow to read."""
+        try:
+            return self.cells.plain_numbers(self.cells.at(self.rows, [column])[:, 0])
+        except ValueError:
+            return self.names(column)
+
+    def names(self, column: int, to_end: bool = False) -> np.ndarray:
+        """The text of `column` in each row, or all the text from there to the row's end."""
+        starts = self.cells.at(self.rows, [column])[:, 0]
+        ends = self.cells.firsts[self.rows] + self.cells.widths[self.rows] - 1 if to_end else starts
         texts = self.cells.between(self.cells.starts[starts], self.cells.ends[ends])
         places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
         if len(longest := max(places, key=len)) > MAX_NAME_BYTES:

@@ -1,6 +1,7 @@
 """Whether the labels of several shapes can be meant as the same parts."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -10,6 +11,8 @@ from vncore.io.numerals import as_number
 
 UNLABELLED = {"-1", "nan", "None", ""}
 LABELS_SHOWN = 4
+LONGEST_CODE = 2
+"""In labels as short as `a` and `A`, or `Co` and `CO`, the case may be meant."""
 
 
 def check_vocabularies(labels: Mapping[str, np.ndarray]) -> None:
@@ -36,10 +39,15 @@ def check_spellings(labels: Mapping[str, Iterable[str]]) -> None:
             spellings.setdefault(_plain(label), {}).setdefault(label, name)
     for name, vocabulary in vocabularies.items():
         for label in sorted(vocabulary):
-            # Where every file has both, as with parts `a` and `A`, they are two labels.
             for spelling, other in spellings[_plain(label)].items():
                 if spelling not in vocabulary:
                     raise InputError(f"{name} has the label {label!r} and {other} has {spelling!r}; spell them alike")
+
+
+def usual_spellings(names: list[str], counts: np.ndarray) -> list[str]:
+    """Each of one file's names as that file mostly spells it, so that a stray `Seat` or `seat.` is no new part."""
+    usual = {_plain(names[place]): names[place] for place in np.argsort(counts, kind="stable")}
+    return [usual[_plain(name)] for name in names]
 
 
 def _text(value: object) -> str:
@@ -47,4 +55,6 @@ def _text(value: object) -> str:
 
 
 def _plain(label: str) -> str:
-    return label if as_number(label) is not None else re.sub(r"[-_\s]", "", label).casefold()
+    if len(label) <= LONGEST_CODE or as_number(label) is not None:
+        return label
+    return re.sub(r"(?<=\w)[-_\s]+(?=\w)", " ", unicodedata.normalize("NFKC", label)).rstrip(".").casefold()

@@ -1,5 +1,6 @@
 """One of a user's shapes with its labels and keypoints, reduced to a cloud."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from functools import cache
@@ -93,6 +94,6 @@ def _read_parts(entry: Entry, stored: io.Shape) -> tuple[list[str], io.Labels]:
     if (labels := io.read_labels(entry.labels, stored) if entry.labels else io.own_labels(stored)) is None:
         return [], io.Labels(np.full(len(stored.points), -1))
     distinct, positions = np.unique(labels.values, return_inverse=True)
-    is_part = np.array([not (name[:1] == "-" and name[1:].isdecimal()) for name in distinct.astype(str)])
+    is_part = np.array([not re.fullmatch(r"(-\d+)?", name) for name in distinct.astype(str)])
     numbers = np.where(is_part, np.cumsum(is_part) - 1, -1)
     return distinct[is_part].astype(str).tolist(), labels._replace(values=numbers[positions])

@@ -40,7 +40,8 @@ def stated_splits(root: Path, entries: list[Entry]) -> dict[Split, list[Entry]]:
         # A split that has a list holds only what that names, and a shape in val/ or test/ is not trained on unasked.
         if entry not in listed and (split := entry.split or "train") not in lists:
             stated.setdefault(split, []).append(entry)
-    return make_disjoint({"train": []} | stated)
+    stated.setdefault("train", [])
+    return make_disjoint(stated)
 
 
 def complete_splits(stated: dict[Split, list[Annotated]]) -> dict[Split, list[Annotated]]:

@@ -25,6 +25,7 @@ LABEL_LAYOUTS = [
     ("row,label\n,text\n", "{row},{label}\n"),
     ("sep=;\nid;Part name;\n", "p{row};{label};\n"),
     ("", "{row} {label}\n"),
+    ("", "{label},\n"),
     ("category\r", "{label}\r"),
 ]
 
@@ -64,6 +65,12 @@ def test_sorted_labels_follow_their_rows_or_coordinates(tmp_path, top, line, val
     assert read_labels(path, CLOUD).values.tolist() == values
 
 
+def test_names_with_spaces_may_come_before_coordinates(tmp_path):
+    names = [name.replace("1", "one") for name in NAMES]
+    path = write(tmp_path, lines_of("{label} {x} {y} {z}\n", names, np.argsort(names)))
+    assert read_labels(path, CLOUD).values.tolist() == names
+
+
 def test_labels_follow_the_ids_of_the_shape(tmp_path):
     ids = np.random.default_rng(0).permutation(12)
     np.savetxt(tmp_path / "a.csv", np.column_stack([ids, CLOUD.points]), "%g", ",", header="Point,x,y,z", comments="")
@@ -96,6 +103,12 @@ def test_names_are_read_alike_everywhere(tmp_path, cell, name):
         path = write(tmp_path, top + lines_of(line, [*NAMES[:3], cell, *NAMES[4:]], range(12)))
         assert read_labels(path, CLOUD).values.tolist() == [*NAMES[:3], name, *NAMES[4:]]
     assert read_keypoints(write(tmp_path, f"name,row\n{cell},1\ntip,2\n"), CLOUD).names == [name, "tip"]
+
+
+@pytest.mark.parametrize("stray", ["SEAT", "seat.", "\uff53eat"])
+def test_a_stray_spelling_is_no_new_part(tmp_path, stray):
+    labels = read_labels(write(tmp_path, f"a\nA\n{stray}\n" + "seat\n" * 9), CLOUD)
+    assert labels.values.tolist() == ["a", "A"] + ["seat"] * 10
 
 
 def test_a_header_is_never_a_label(tmp_path):
@@ -134,6 +147,8 @@ def test_the_count_tells_faces_from_vertices(tmp_path):
         ("4,2\n" * 12, "names one of them 'label'"),
         ("id,label\n" + "0,a\n" * 11 + "11,\n", "line 13 has no label"),
         ("label\n", "no data"),
+        ("id,label\n" + "".join(f"p{row * 5 % 12},a\n" for row in range(12)), "ids are out of order"),
+        ("row\n" + "".join(f"{row}\n" for row in range(12)), "only row numbers"),
         ("Category\n" + "seat\n" * 11, "there are 11 labels"),
         ("row,label\n" + "".join(f"{row // 2},a\n" for row in range(12)), "does not number the rows.*6 is missing"),
         ("x,y,z,label\n" + "1,2,3,a\n" * 12, "coordinates are not those of chair.ply"),

@@ -90,6 +90,7 @@ def test_text_as_people_save_it(
         ("id,x,y,z\n0,1,2,3\n1,4,5,6\nTotal,5,7,9", "line 4 sums up the table"),
         ("Scan,,\n,,\n1,2,3\n4,5,6", [[1, 2, 3], [4, 5, 6]]),
         ("1 2 3\n4 5 6\n7 8", "line 3 has too few values"),
+        ("".join(f"{row},1.5,2,3\n" for row in range(50)) + "Max,1.5,2,3", "line 51 sums up the table"),
         ("1 2\n4 5", "line 1 does not hold x, y and z"),
         ("1.5;2;3\n1,5;5;6", "line 1: '1.5' mixes decimal points"),
         ("x y z\n", "a header but no data"),
@@ -115,6 +116,7 @@ def test_a_table_keeps_its_encoding(tmp_path, encoding):
     "header",
     [
         "t,x,y,z\ns,mm,mm,mm",
+        "time,x,y,z\nsec,metres,metres,metres",
         "time_s,x_mm,y_mm,z_mm",
         "Point,Easting,Northing,Elevation",
         "ID,Pos X (µm),Pos Y (µm),Pos Z (µm)",
@@ -174,6 +176,10 @@ def test_unnamed_normals_are_judged_by_the_whole_file(tmp_path, name):
         rewrite(flat)
     assert_close(values_in(rewrite(flat, columns="x,y,z,nx,ny,nz"))[0, 3:], TURN[:, 2])
     assert_close(values_in(rewrite(flat, columns="x,y,z,r,g,b"))[0, 3:], [0, 0, 1])
+
+
+def test_coordinates_that_are_named_like_directions_move_once(tmp_path):
+    assert_close(values_in(rewrite(write(tmp_path / "a.csv", "vx,vy,vz", POINTS)))[1:], MOTION.move(POINTS))
 
 
 def test_a_pts_file_may_hold_several_scans(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from vncore.errors import InputError
 from vncore.io.columns import LABEL_NAMES, named_layout, plain_name
-from vncore.io.limits import check_complete, check_counts, check_size
+from vncore.io.limits import check_complete, check_counts, check_size, reading
 from vncore.io.shape import Motion, Shape, apply_update
 
 LAYOUT = struct.Struct("<4s20xBB68xHIIB")
@@ -46,10 +46,13 @@ class LasFile:
     def __init__(self, path: Path) -> None:
         import laspy  # Slow to import, and no other format needs it.
 
+        self._path = path
         _check_claims(data := path.read_bytes())
         # The parallel backend's threads would not survive a fork.
         with laspy.open(io.BytesIO(data), laz_backend=laspy.LazBackend.Lazrs) as reader:
             header = reader.header
+            if not ((header.scales > 0).all() and np.isfinite([header.scales, header.offsets]).all()):
+                raise InputError(f"its header has the unusable scales {header.scales} or offsets {header.offsets}")
             check_counts(header.point_count)
             check_size(header.point_count * header.point_format.size)
             self._is_compressed = header.are_points_compressed
@@ -61,6 +64,11 @@ class LasFile:
         self.shape = Shape(np.asarray(las.xyz, np.float64), fields={name: np.asarray(las[name]) for name in names})
 
     def write_moved(self, destination: Path, motion: Motion) -> None:
+        with reading(self._path):  # laspy checks some of a header only when it writes it.
+            data = self._moved(motion)
+        destination.write_bytes(data)
+
+    def _moved(self, motion: Motion) -> bytes:
         import laspy
 
         header = copy.deepcopy(self._las.header)
@@ -83,5 +91,10 @@ class LasFile:
             values = np.array(las[names[column]])
             apply_update(values, update if values.dtype.kind == "f" else update.round())
             las[names[column]] = values
-        with destination.open("wb") as file:
-            las.write(file, self._is_compressed, laspy.LazBackend.Lazrs)
+        # Names in the header need not be ASCII, and keep their bytes.
+        options = {"laz_backend": laspy.LazBackend.Lazrs, "closefd": False, "encoding_errors": "ignore"}
+        with laspy.LasWriter(file := io.BytesIO(), header, self._is_compressed, **options) as writer:
+            writer.write_points(las.points)
+            if header.evlrs:
+                writer.write_evlrs(header.evlrs)
+        return file.getvalue()

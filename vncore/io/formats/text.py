@@ -41,7 +41,11 @@ class TextFile:
         if columns:
             self._names, self._given = given_names(columns, self._names, table.width())
         position = named_layout(self._names).position if columns else find_position(table, self._names, numeric)
-        self._layout = named_layout(self._names)._replace(position=position)
+        named = named_layout(self._names)
+        # Where `vx`, `vy` and `vz` are all there is, they are vertices and not velocities.
+        self._layout = named._replace(
+            position=position, directions=tuple(at for at in named.directions if at != position)
+        )
         points = read_positions(table, position)
         check_complete(len(points), announced, "points")
         self.shape = Shape(points, fields=self._annotations())
@@ -58,10 +62,10 @@ class TextFile:
     def _annotations(self) -> dict[str, np.ndarray]:
         """The columns that a label file may hold or refer to. The points do not depend on them."""
         fields = {}
-        for wanted in (LABEL_NAMES, ID_NAMES + ROW_NAMES + ("name",)):
+        for wanted, read in ((LABEL_NAMES, self._table.names), ((*ID_NAMES, *ROW_NAMES, "name"), self._table.ids)):
             if (column := find_name(self._names, wanted)) is not None:
                 with suppress(InputError, UnicodeDecodeError):
-                    fields[self._names[column]] = self._table.names(column)
+                    fields[self._names[column]] = read(column)
         return fields
 
     def _unnamed_directions(self) -> tuple[Columns, ...]:
