@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from choir.api import UP_FRAMES
 from vncore.errors import InputError
 
 ROTATION_TOLERANCE = 1e-3
@@ -20,19 +19,21 @@ class Choice(NamedTuple):
 
 
 def read_choices(path: Path, up: str) -> dict[str, Choice]:
-    """By the name of a result, with rotations that lead to the axis `up`."""
+    """By the name of a result."""
     try:
         content = json.loads(path.read_bytes())
-        change = UP_FRAMES[up] @ UP_FRAMES[content.get("up", up)].T
+        chosen_up = content.get("up", up)
         given = {item["name"]: (np.array(item["rotation"], float), item.get("sha256")) for item in content["choices"]}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: is not a file of choices, as report.html saves it") from error
+    if chosen_up != up:
+        raise InputError(f"{path}: its poses were chosen with --up {chosen_up}; pass that here too")
     for name, (rotation, _) in given.items():
         is_orthogonal = rotation.shape == (3, 3) and np.allclose(
             rotation @ rotation.T, np.eye(3), 0, ROTATION_TOLERANCE
         )
         if not (is_orthogonal and np.linalg.det(rotation) > 0):
             raise InputError(f"{path}: the choice for {name} is not a rotation")
-    return {name: Choice((change @ rotation).tolist(), digest) for name, (rotation, digest) in given.items()}
+    return {name: Choice(rotation.tolist(), digest) for name, (rotation, digest) in given.items()}

@@ -127,10 +127,10 @@ def test_a_choice_replaces_one_pose_and_lasts(is_a_runner_up):
         np.testing.assert_allclose(np.load("out/scan.npy"), expected, atol=1e-12)
 
 
-def test_a_choice_holds_for_another_up_axis():
+def test_choices_for_another_up_axis_are_refused(capsys):
     write_choices(np.eye(3).tolist())
-    assert orient("a", "-o", "out", "--up", "z", "--choose", "choices.json") == 0
-    np.testing.assert_allclose(np.array(summary()["shapes"][0]["rotation"]) @ [0, 1, 0], [0, 0, 1], atol=1e-12)
+    assert orient("a", "-o", "out", "--up", "z", "--choose", "choices.json") == 1
+    assert "chosen with --up y" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
