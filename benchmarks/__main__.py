@@ -13,10 +13,18 @@ import torch
 from benchmarks import evaluation, operators, pipeline, training, usage
 from benchmarks.first_gpu import first_gpu, stages
 from benchmarks.following import follow
-from benchmarks.measure import SIZES, Measurement, Row, Setting, Skipped, bandwidth, cpu_time
+from benchmarks.measure import SIZES, Measurement, Row, Setting, bandwidth, cpu_time
 from rist.networks.loading import load_matcher
 from vncore.training.acceleration import keep_freed_memory
 
+TASKS: dict[str, Callable[[Setting], usage.Task]] = {
+    "orient": usage.orient,
+    "floor": partial(usage.orient, floor=True),
+    "align": usage.align,
+    "match": usage.match,
+    "examples": usage.examples,
+    "suggest": usage.suggest,
+}
 CASES: dict[str, Callable[[Setting], Row]] = {
     "neighbors": partial(operators.neighbors, width=3, k=operators.NEIGHBORS),
     "feature-neighbors": partial(operators.neighbors, width=126, k=operators.NEIGHBORS),
@@ -33,10 +41,10 @@ CASES: dict[str, Callable[[Setting], Row]] = {
     "loading": pipeline.loading,
     "rist-fit": partial(pipeline.fit, program="rist"),
     "choir-fit": partial(pipeline.fit, program="choir"),
-    "match-api": partial(usage.api, program="rist"),
-    "orient-api": partial(usage.api, program="choir"),
-    "match-command": partial(usage.command, program="rist", action="match"),
-    "orient-command": partial(usage.command, program="choir", action="orient"),
+    **{f"{name}-api": partial(usage.api, build=build) for name, build in TASKS.items()},
+    "features-api": partial(usage.api, build=usage.features),
+    "import-torch": usage.import_torch,
+    **{f"{name}-command": partial(usage.command, build=build) for name, build in TASKS.items()},
 }
 HEADER = "| case | work | time | peak MiB | literal time | literal peak MiB | speed-up | time / bandwidth floor |"
 
@@ -107,12 +115,12 @@ def main(arguments: list[str] | None = None) -> int:
     if names := [name for name in options.cases if name in CASES]:
         print(f"\n{HEADER}\n|---|---|{'---:|' * 6}")
     for name in names:
-        for size in options.sizes:
+        for size in options.sizes[:1] if name == "import-torch" else options.sizes:
             torch.manual_seed(0)
             try:
                 line = table_line(name, CASES[name](Setting(device, size, options.clouds, clock)), bytes_per_second)
-            except (Skipped, torch.OutOfMemoryError) as reason:
-                line = f"| {name} | {size}, skipped: {str(reason).split('. ')[0]} |{' |' * 6}"
+            except torch.OutOfMemoryError:
+                line = f"| {name} | {size}, out of memory |{' |' * 6}"
             print(line, flush=True)
     if "follow" not in options.cases:
         return 0

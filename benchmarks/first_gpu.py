@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.measure import ROOT
 from vncore.io.atomic import writing_atomically
 
-ROOT = Path(__file__).resolve().parents[1]
 AUTHORS = (
     "The authors' RIST code takes 360 ms and 44.7 GiB for a step, and matches 70 pairs a second, on an H200. "
     "Ten times that step in a tenth of the memory is 36 ms and 4,577 MiB. "

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+ROOT = Path(__file__).resolve().parents[1]
 SIZES = ("small", "usual", "large")
 Value = TypeVar("Value")
 _ENOUGH_SECONDS = 0.3
@@ -31,10 +32,6 @@ class Row(NamedTuple):
     baseline: Measurement | None = None
     floor_bytes: int | None = None
     """What the work cannot avoid reading from and writing to memory."""
-
-
-class Skipped(Exception):
-    """The case cannot run here. The message says why."""
 
 
 def cpu_time() -> float:

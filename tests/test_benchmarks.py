@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks import __main__ as command
-from benchmarks import first_gpu, measure, usage
+from benchmarks import first_gpu, measure
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +27,13 @@ def test_cases_print_our_time_beside_the_literal_one(capsys):
     assert all(len(row) == 8 and row[2].endswith("s ") and row[4].endswith("s ") for row in rows)
 
 
-def test_a_missing_shipped_model_skips_its_case(capsys, monkeypatch):
-    monkeypatch.setattr(usage, "shipped_models", lambda program: {})
-    assert "skipped" in table_rows(capsys, "match-api")[0][1]
+def test_every_feature_is_timed_from_python(capsys):
+    cases = [name for name in command.CASES if name.endswith("-api")]
+    assert [row[2].endswith("s ") for row in table_rows(capsys, *cases)] == [True] * len(cases)
+
+
+def test_a_command_is_timed_on_the_files_of_its_task(capsys):
+    assert table_rows(capsys, "examples-command")[0][1].strip() == "2 shapes from 5 examples"
 
 
 def test_the_first_gpu_report_outlives_a_crash_and_a_hang(tmp_path):
