@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from vncore.callbacks.orientation import OrientationScorer
+from vncore.callbacks.scorer import Category
+from vncore.callbacks.transfer import TransferScorer
 
 from benchmarks.measure import Measurement, Row, Setting
 from benchmarks.shapes import test_category
 from benchmarks.training import authors_rist
-from callbacks.orientation import OrientationScorer
-from callbacks.scorer import Category
-from callbacks.transfer import TransferScorer
 from choir.networks.equivariant import Choir
 from tests.literal import choir as literal_choir
 from tests.literal import rist as literal_rist

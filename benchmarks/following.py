@@ -8,10 +8,10 @@ import functools
 
 import torch
 from torch import Tensor
+from vncore.callbacks.transfer import TransferScorer
 
 from benchmarks.shapes import airplanes, as_batch, test_category
 from benchmarks.training import Stepper
-from callbacks.transfer import TransferScorer
 from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
 from rist.networks.parts import Encoder, GlobalVectors, Transform

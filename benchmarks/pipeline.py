@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from lightning.pytorch import Callback
 from lightning.pytorch.utilities import move_data_to_device
+from vncore.datamodules.augmentation import Augmentation
+from vncore.datamodules.module import ShapeDataModule
 
 from benchmarks.measure import Measurement, Row, Setting
 from benchmarks.training import Stepper
 from choir.commands.training import ChoirCLI
-from datamodules.augmentation import Augmentation
-from datamodules.module import ShapeDataModule
 from rist.commands.training import RistCLI
 
 _COMMANDS = {"rist": RistCLI, "choir": ChoirCLI}

@@ -4,12 +4,11 @@ import numpy as np
 import torch
 from lightning.pytorch import Trainer
 from torch import Tensor
+from vncore.callbacks.scorer import Category
+from vncore.datamodules.sources.categories import PART_COUNTS
+from vncore.datamodules.sources.generated import generate_shape
 
-from callbacks.scorer import Category
-from datamodules.sampling import partners_within
-from datamodules.sources.categories import PART_COUNTS
-from datamodules.sources.generated import generate_shape
-from vncore.batches import Batch
+from vncore.batches import Batch, partners_within
 from vncore.clouds import to_unit_ball
 from vncore.rotations import random_rotations
 

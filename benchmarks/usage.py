@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from vncore.datamodules.sources.generated import generate_shape
 
 import choir
 import rist
 from benchmarks.measure import ROOT, Measurement, Row, Setting, memory_status
-from datamodules.sources.generated import generate_shape
 from vncore.rotations import random_rotations
 
 _USUAL_SHAPES = 10

@@ -10,7 +10,7 @@ from vncore.cli.configs import SHIPPED, read_config_chain
 from vncore.training import module
 
 STEPS = 4
-FROM_NUMBERS = {torch.tensor, torch.as_tensor, torch.Tensor.new_tensor}
+FROM_NUMBERS = {torch.tensor, torch.as_tensor}
 INDEXING = {torch.Tensor.__getitem__, torch.Tensor.__setitem__}
 
 
@@ -32,18 +32,37 @@ def distinct_configs():
 
 
 class HostCopies(TorchFunctionMode):
-    """Notes each tensor made from Python's numbers. On a GPU the host would wait for its copy."""
+    """Notes each tensor that is made from Python's numbers and sent to the device so that the host would wait."""
 
     def __init__(self):
         super().__init__()
-        self.found = []
+        self.found, self.on_host = [], []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        index = args[1] if function in INDEXING else None
-        parts = index if isinstance(index, tuple) else [index]
-        if function in FROM_NUMBERS or any(isinstance(part, list | tuple) for part in parts):
+        kwargs = kwargs or {}
+        result = function(*args, **kwargs)
+        if function in INDEXING:
+            waits = any(
+                isinstance(part, list | tuple) for part in (args[1] if isinstance(args[1], tuple) else args[1:2])
+            )
+        elif function is torch.Tensor.to:
+            waits = any(args[0] is made for made in self.on_host) and not kwargs.get("non_blocking")
+        elif function in FROM_NUMBERS:
+            waits = "device" in kwargs
+            self.on_host.append(result)
+        else:
+            waits = function is torch.Tensor.new_tensor
+        if waits:
             self.found.append((function.__name__, args[-1]))
-        return function(*args, **(kwargs or {}))
+        return result
+
+
+def test_each_kind_of_copy_is_noticed():
+    values = torch.ones(2)
+    with HostCopies() as copies:
+        values.new_tensor([1]), torch.tensor([1], device="cpu"), torch.tensor([1]).to(values), values[[0]]
+        torch.tensor([1]).to(values, non_blocking=True), values[..., 0]
+    assert [name for name, _ in copies.found] == ["new_tensor", "tensor", "to", "__getitem__"]
 
 
 @pytest.mark.parametrize("name", distinct_configs())

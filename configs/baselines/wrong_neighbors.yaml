@@ -6,7 +6,7 @@ data:
 orientation: {test_stability_shapes: 1, robustness: false}
 trainer:
   callbacks:
-    - class_path: callbacks.neighbors.NeighborScorer
+    - class_path: vncore.callbacks.neighbors.NeighborScorer
 reported:
   test/wrong_edges_float32/airplane: 17.4
   test/wrong_edges_float64/airplane: 15.7
