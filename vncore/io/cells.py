@@ -40,15 +40,15 @@ def cover(data: bytes, pattern: re.Pattern[bytes], filler: bytes = b" ") -> byte
     return pattern.sub(lambda match: filler * len(match[0]), data)
 
 
-def _places(is_wanted: np.ndarray) -> np.ndarray:
-    check_values(int(np.count_nonzero(is_wanted)) // 2)
+def _places(is_wanted: np.ndarray, per_value: int = 1) -> np.ndarray:
+    check_values(int(np.count_nonzero(is_wanted)) // per_value)
     return np.flatnonzero(is_wanted).astype(np.int32)
 
 
 def _words(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_filled = np.zeros(len(codes) + 2, bool)
     np.greater(codes, SPACE, out=is_filled[1:-1])
-    edges = _places(is_filled[1:] != is_filled[:-1])
+    edges = _places(is_filled[1:] != is_filled[:-1], per_value=2)
     return edges[::2], edges[1::2]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vncore.errors import InputError
+from vncore.io.directions import are_directions
 from vncore.io.shape import Motion, apply_update, as_update, type_for
 from vncore.io.splats import turn_harmonics, turn_quaternions
 
@@ -58,6 +59,8 @@ class Layout(NamedTuple):
     quaternions: tuple[Columns, ...] = ()
     """Each as w, x, y, z."""
     harmonics: Columns = ()
+    others: tuple[Columns, ...] = ()
+    """Triples such as `tx`, `ty` and `tz`, which turn only if they hold unit vectors."""
 
     @property
     def columns(self) -> set[int]:
@@ -65,9 +68,10 @@ class Layout(NamedTuple):
 
     def updates(self, read: Callable[[Columns], np.ndarray], motion: Motion) -> Iterator[tuple[int, np.ndarray]]:
         """Each column with its update. `read` gives `(N, len(columns))` float64."""
+        others = [columns for columns in self.others if are_directions(read(columns))]
         for groups, change in (
             ((self.position, *self.sensors), motion.move),
-            (self.directions, motion.turn),
+            ((*self.directions, *others), motion.turn),
             (self.quaternions, lambda values: turn_quaternions(values, motion.rotation)),
             ((self.harmonics,), lambda values: turn_harmonics(values, motion.rotation)),
         ):
@@ -133,13 +137,14 @@ def _named_layout(names: tuple[str, ...]) -> Layout:
     position = next((vectors[stem] for stem in POSITION_STEMS if stem in vectors), survey if len(survey) == 3 else ())
     if not position and len(unknown) == 1 and not (set(plain) & {"x", "y", "z"}):
         position = unknown[0]
-    return Layout(
+    layout = Layout(
         position,
         tuple(directions.values()),
         tuple(vectors[stem] for stem in SENSOR_STEMS if stem in vectors),
         tuple(quaternions),
         tuple(column for _, column in harmonics),
     )
+    return layout._replace(others=tuple(columns for columns in unknown if layout.columns.isdisjoint(columns)))
 
 
 def missing_position(names: Sequence[str]) -> str | None:

@@ -13,9 +13,10 @@ from vncore.io.columns import (
     missing_position,
     named_layout,
 )
+from vncore.io.delimiters import LAYOUT_ROWS, numeric_columns
 from vncore.io.numerals import could_be_thousands
 from vncore.io.shape import MIN_POINTS
-from vncore.io.table import LAYOUT_ROWS, Table, numeric_columns, without_padding
+from vncore.io.table import Table, without_padding
 from vncore.io.unnamed import SAMPLE_ROWS, guess_position, is_whole
 
 SUM_TOLERANCE = 1e-3

@@ -9,11 +9,12 @@ from vncore.errors import InputError
 from vncore.io.cells import read_text
 from vncore.io.columns import ROW_NAMES, Columns, find_name
 from vncore.io.coordinates import column_names, find_position, read_positions, speaks_of_coordinates
+from vncore.io.delimiters import numeric_columns, quote_spaced_names
 from vncore.io.formats.arrays import load_arrays
 from vncore.io.limits import check_keypoint_count, reading
 from vncore.io.numerals import is_missing
 from vncore.io.shape import Shape, has_reading
-from vncore.io.table import Table, numeric_columns, quote_spaced_names
+from vncore.io.table import Table
 from vncore.io.unnamed import is_whole
 
 NAME_COLUMNS = ("name", "keypoint", "landmark", "label", "semanticid", "id")

@@ -10,9 +10,10 @@ from vncore.errors import InputError
 from vncore.io.cells import read_text
 from vncore.io.columns import ID_NAMES, LABEL_NAMES, ROW_NAMES, find_name, named_layout
 from vncore.io.coordinates import column_names, speaks_of_coordinates
+from vncore.io.delimiters import numeric_columns, quote_spaced_names
 from vncore.io.numerals import are_whole, as_number, is_missing
 from vncore.io.shape import MIN_POINTS
-from vncore.io.table import Table, is_pandas_header, is_units, numeric_columns, quote_spaced_names
+from vncore.io.table import Table, is_pandas_header, is_units
 
 MAX_TITLE_ROWS = 12
 FACE_NAMES = ("face", "faceid", "faceindex", "triangle")

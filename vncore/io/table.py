@@ -1,6 +1,5 @@
 """Text tables as people save them: any common delimiter, with titles, a header, comments and blank lines."""
 
-import csv
 import re
 import unicodedata
 from collections import Counter
@@ -11,82 +10,27 @@ import numpy as np
 from vncore.errors import InputError
 from vncore.io.cells import Cells, cover
 from vncore.io.columns import LENGTH_UNITS
+from vncore.io.delimiters import COMMENT, DELIMITERS, LAYOUT_ROWS, QUOTED, find_delimiter, numeric_columns, split_cells
 from vncore.io.limits import MAX_NAME_BYTES, check_counts
 from vncore.io.numerals import are_whole, as_number, is_missing
 from vncore.io.unnamed import SAMPLE_ROWS, sample_rows
 
-DELIMITERS = (";", "\t", ",", "|")
-LAYOUT_ROWS = 24
-"""The delimiter and the columns of numbers are worked out from this many rows."""
-SAMPLE_BYTES = 2**14
 SUMMARY_ROWS = 4
 FORMULA_GUARD = re.compile(r"^'(?= *[-=+@])")
 """The apostrophe with which a spreadsheet, or one of our own tables, marks a cell as text."""
 
-_QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]|""){0,4096}+"(?![^\s;,|])')
-_COMMENT = re.compile(r"#(?!N/A|NV|NAME\?|[A-Z/0]+!)|//|%|```|sep=.?$")
-"""Spreadsheet errors start with # too, and are values."""
-_SPACED_NAME = re.compile(
-    rb'(?<![^\r\n])[ \t]*([A-Za-z\x80-\xff][^\s"]*(?: [A-Za-z\x80-\xff][^\s"]*)+)(?=[ \t]+[-+.\d])'
-)
-"""Words before the first number, as in "left wing tip 0.1 0.2 0.3"."""
 _MAYBE_NAME = re.compile(r"#[^\W_]")
-_UNIT = re.compile(
-    "|".join(
-        [
-            *LENGTH_UNITS.values(),
-            r"[(\[].*[)\]]|:?-+:?|=+|units?|s|ms|deg|px|a\.?u\.?|text|number|double|(u?int|float)\d*",
-        ]
-    ),
-    re.IGNORECASE,
-)
+_OTHER_UNITS = r"[(\[].*[)\]]|:?-+:?|=+|units?|s|ms|deg|px|a\.?u\.?|text|number|double|(u?int|float)\d*"
+_UNIT = re.compile("|".join([*LENGTH_UNITS.values(), _OTHER_UNITS]), re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|合计|合計)\W*", re.IGNORECASE)
 _STATISTIC = re.compile(r"\D*")
 """Below numbered rows, whatever has no number."""
-
-
-def split_cells(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        line = " ".join(line.split())
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else None
-    return [cell.strip() for cell in cells or line.split(delimiter)]
-
-
-def quote_spaced_names(data: bytes) -> bytes:
-    return _SPACED_NAME.sub(rb'"\1"', data)
-
-
-def numeric_columns(cells: Sequence[str]) -> tuple[int, ...]:
-    return tuple(column for column, cell in enumerate(cells) if as_number(cell) is not None)
 
 
 def is_units(cells: Sequence[str]) -> bool:
     """Whether these are units, types or a rule, as may stand between a header and its data."""
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
     return units >= min(sum(map(bool, cells)), 2) > 0 and not numeric_columns(cells)
-
-
-def _find_delimiter(data: bytes) -> str:
-    """The mark that splits the lines into the most numbers, or " " where runs of white space separate them."""
-    flat = _QUOTED.sub(lambda match: re.sub(rb"[\r\n]", b" ", match[0]), data[:SAMPLE_BYTES])
-    lines = [line.decode(errors="replace") for line in flat.splitlines() if line.strip(b' \t";,|')]
-    lines = [line for line in lines if not _COMMENT.match(line.lstrip())] or lines
-    lines = lines[len(lines) // 2 :][:LAYOUT_ROWS]  # Past any titles.
-    marks = [mark for mark in DELIMITERS if mark in "".join(lines)]
-    splits = {mark: [split_cells(line, mark) for line in lines] for mark in marks}
-    splits = {mark: rows for mark, rows in splits.items() if 2 * sum(len(cells) > 1 for cells in rows) > len(rows)}
-    if not splits:
-        return " "
-    best = max(splits, key=lambda mark: sum(len(numeric_columns(cells)) for cells in splits[mark]))
-    # "0,5 1,5 2,5" split at its commas leaves two numbers in one cell.
-    garbled = sum(any(_is_garbled(cell) for cell in cells) for cells in splits[best])
-    is_aligned = best == "\t" and len(set(map(len, splits[best]))) > 1 == len({len(line.split()) for line in lines})
-    return " " if 2 * garbled > len(lines) or is_aligned else best
-
-
-def _is_garbled(cell: str) -> bool:
-    words = cell.replace('"', " ").split()
-    return len(words) > 1 and len(numeric_columns(words)) > 1
 
 
 def _is_data(cells: list[str], model: list[str]) -> bool:
@@ -116,12 +60,12 @@ class Table:
 
     def __init__(self, data: bytes, delimiter: str | None = None) -> None:
         check_counts(max(data.count(b"\n"), data.count(b"\r")) - SAMPLE_ROWS)
-        self.delimiter = delimiter or _find_delimiter(data)
-        self.cells = cells = Cells(data, self.delimiter, cover(data, _QUOTED, b"q") if b'"' in data else None)
+        self.delimiter = delimiter or find_delimiter(data)
+        self.cells = cells = Cells(data, self.delimiter, cover(data, QUOTED, b"q") if b'"' in data else None)
         is_data = np.ones(len(cells), bool)
         marked = np.isin(cells.prefixes(cells.firsts, 1), [b"#", b"/", b"%", b"`"])
         for row in np.flatnonzero(marked | (np.arange(len(cells)) == 0)).tolist():
-            is_data[row] = not _COMMENT.match(cells.line(row))
+            is_data[row] = not COMMENT.match(cells.line(row))
         marked_rows = np.flatnonzero(~is_data).tolist()
         self.maybe_named = np.array([row for row in marked_rows if _MAYBE_NAME.match(cells.line(row))], np.int64)
         """Rows such as `#12,0.1,0.2,0.3`, which are comments or start with a name. They are not among `rows`."""
@@ -130,13 +74,18 @@ class Table:
         filled = np.append(0, np.cumsum(cells.ends > cells.starts, dtype=np.int32))
         self.is_empty = filled[cells.firsts + cells.widths] == filled[cells.firsts]
         """For each row of `cells`, whether it holds only delimiters."""
-        if np.count_nonzero(is_data & ~self.is_empty) <= SUMMARY_ROWS < len(self.maybe_named):
+        # Where hardly a row is unmarked, the marks cannot be comments.
+        unmarked, are_ids = np.count_nonzero(is_data & ~self.is_empty), all(map(self._has_id, self.maybe_named))
+        if unmarked <= SUMMARY_ROWS < len(self.maybe_named) or (unmarked <= 1 and are_ids):
             is_data[self.maybe_named], self.maybe_named = True, self.maybe_named[:0]
         if not len(used := np.flatnonzero(is_data & ~self.is_empty)):
             raise InputError("holds no data")
         self.rows = used[0] + np.flatnonzero(is_data[used[0] : used[-1] + 1])
         self.header: list[str] = []
         self.units: list[str] = []
+
+    def _has_id(self, row: int) -> bool:
+        return self.cells.line(row)[1].isdecimal()
 
     def head(self, count: int = SAMPLE_ROWS) -> list[list[str]]:
         return [self.cells.row(row) for row in self.rows[:count]]
@@ -236,7 +185,7 @@ class Table:
     def settle_rows(self, columns: Sequence[int]) -> None:
         """Once it is known that `columns` hold the numbers, decide each row that may or may not be data."""
         named = [row for row in self.maybe_named if self._has_numbers(row, columns)]
-        if unclear := [row for row in named if not self.cells.line(row)[1].isdecimal()]:
+        if unclear := [row for row in named if not self._has_id(row)]:
             raise self.cells.fault(unclear[0], "could be a comment or a name; put a space after the #, or remove it")
         if named:
             self.rows = np.union1d(self.rows, named)

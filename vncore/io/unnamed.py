@@ -6,14 +6,10 @@ import numpy as np
 
 from vncore.errors import InputError
 from vncore.io.columns import ASK_FOR_COLUMNS, Columns
+from vncore.io.directions import are_directions, are_unit
 from vncore.io.shape import MIN_POINTS, has_reading
 
 SAMPLE_ROWS = 200
-UNIT_TOLERANCE = 0.02
-"""Normals written with two decimals are this close to length 1."""
-UNIT_SHARE = 0.95
-PALETTE_SIZE = 16
-"""A few colours may have length 1 by chance, but not more than this many."""
 ACROSS_SURFACE = 0.3
 """The mean cosine between a vector and the way to the nearest point: 0 for exact normals, 0.5 for unrelated ones."""
 ODD_SPREAD = 30
@@ -54,7 +50,7 @@ def _rival_start(values: np.ndarray, is_long: bool) -> int | None:
     """Where else x, y and z could start, if the first column looks like an id, a time, a colour or a direction."""
     values = np.where(np.isfinite(values), values, 0)
     wholes = [is_whole(column) for column in values.T]
-    directions = [start for start in range(values.shape[1] - 2) if _are_directions(values[:, start : start + 3])]
+    directions = [start for start in range(values.shape[1] - 2) if are_directions(values[:, start : start + 3])]
     for start in range(1, values.shape[1] - 2):
         if any(other and abs(start - other) < 3 for other in directions):
             continue
@@ -71,8 +67,9 @@ def _rival_start(values: np.ndarray, is_long: bool) -> int | None:
 def _stands_apart(first: np.ndarray, others: np.ndarray, width: int) -> bool:
     """Whether `first` is less like a coordinate than the last of the three columns after it."""
     spread, spreads = np.ptp(first), np.ptp(others, axis=0)
-    last_is_colour = width >= 6 and others[:, 2].min() >= 0 and others[:, 2].max() <= (255 if is_whole(others) else 1)
-    if not spreads.all() or (last_is_colour and width % 3 == 0):
+    brightest = np.iinfo(np.uint8).max if is_whole(others) else 1
+    last_is_colour = width % 3 == 0 and others[:, 2].min() >= 0 and others[:, 2].max() <= brightest
+    if not spreads.all() or last_is_colour:
         return False
     is_sorted = (np.diff(first) >= 0).all()
     is_id = is_whole(first) and first.min() >= 0 and len(np.unique(first)) == len(first)
@@ -81,27 +78,15 @@ def _stands_apart(first: np.ndarray, others: np.ndarray, width: int) -> bool:
     return bool(is_sorted or is_id or is_share or (is_odd and spreads.max() < ODD_SPREAD * spreads.min()))
 
 
-def _are_unit(vectors: np.ndarray) -> bool:
-    with np.errstate(over="ignore"):
-        lengths = np.linalg.norm(vectors, axis=1)
-    is_unit = np.abs(lengths[lengths > 0] - 1) < UNIT_TOLERANCE
-    return bool(is_unit.any() and is_unit.mean() > UNIT_SHARE)
-
-
-def _are_directions(vectors: np.ndarray) -> bool:
-    """Unit vectors that cannot be colours or one-hot labels."""
-    return _are_unit(vectors) and bool((vectors < 0).any() or len(np.unique(vectors, axis=0)) > PALETTE_SIZE)
-
-
 def guess_directions(sample: np.ndarray, position: Columns, free: set[int], may_ask: bool) -> tuple[Columns, ...]:
     """Every three adjacent columns among `free` that hold directions."""
     triples = [(start, start + 1, start + 2) for start in sorted(free) if {start + 1, start + 2} <= free]
     found: list[Columns] = []
     for triple in triples:
-        if not (found and triple[0] <= found[-1][-1]) and _are_directions(sample[:, triple]):
+        if not (found and triple[0] <= found[-1][-1]) and are_directions(sample[:, triple]):
             found.append(triple)
     for triple in triples if may_ask and not found else ():
-        if _are_unit(sample[:, triple]) and _cross_surface(sample[:, position], sample[:, triple]):
+        if are_unit(sample[:, triple]) and _cross_surface(sample[:, position], sample[:, triple]):
             before = ",".join("xyz"[position.index(at)] if at in position else "_" for at in range(triple[0]))
             raise InputError(
                 f"could have normals or colours in columns {triple[0] + 1} to {triple[2] + 1}; add a header row,"

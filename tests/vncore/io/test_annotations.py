@@ -172,6 +172,7 @@ def test_unusable_labels_are_refused(tmp_path, text, cause):
         ("Landmarks,,,\n,,,\nname,x,y,z\n", "{name},{x},{y},{z}\n", ["nose", "left tip", "tail"]),
         ("name,x,y,z\n,-,-,-\n", "{name},{x},{y},{z}\n,,,\n", ["nose", "left tip", "tail"]),
         ("", "{name}\t{row}\n", ["nose", "left tip", "tail"]),
+        ("name,x,y,z\n", "#{row},{x},{y},{z}\n", ["#9", "#2", "#5"]),
         ("vertex,id\n", "{row},1{row}\n", ["19", "12", "15"]),
         ("", "{row},{x},{y},{z}\n", ["9", "2", "5"]),
     ],

@@ -91,6 +91,8 @@ def test_text_as_people_save_it(
         ("Scan,,\n,,\n1,2,3\n4,5,6", [[1, 2, 3], [4, 5, 6]]),
         ("1 2 3\n4 5 6\n7 8", "line 3 has too few values"),
         ("".join(f"{row},1.5,2,3\n" for row in range(50)) + "Max,1.5,2,3", "line 51 sums up the table"),
+        ("x,y,z\n" + "NA,NA,NA\n" * 250 + "1,2,3", [[np.nan] * 3] * 250 + [[1, 2, 3]]),
+        ("NA NA NA\n" * 250 + "1 2 3\n" * 2, [[np.nan] * 3] * 250 + [[1, 2, 3]] * 2),
         ("1 2\n4 5", "line 1 does not hold x, y and z"),
         ("1.5;2;3\n1,5;5;6", "line 1: '1.5' mixes decimal points"),
         ("x y z\n", "a header but no data"),

@@ -172,7 +172,7 @@ class ArrayFile:
         if not columns:
             return Layout(guess_position(self._sample(array), range(width)))
         names, self._given = given_names(columns, [], width)
-        return named_layout(names)
+        return named_layout(names)._replace(others=())
 
     def _moved_points(self, motion: Motion) -> np.ndarray:
         array = self._arrays[self._key]

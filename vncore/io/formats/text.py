@@ -43,9 +43,8 @@ class TextFile:
         position = named_layout(self._names).position if columns else find_position(table, self._names, numeric)
         named = named_layout(self._names)
         # Where `vx`, `vy` and `vz` are all there is, they are vertices and not velocities.
-        self._layout = named._replace(
-            position=position, directions=tuple(at for at in named.directions if at != position)
-        )
+        directions = tuple(columns for columns in named.directions if columns != position)
+        self._layout = named._replace(position=position, directions=directions, others=())
         points = read_positions(table, position)
         check_complete(len(points), announced, "points")
         self.shape = Shape(points, fields=self._annotations())

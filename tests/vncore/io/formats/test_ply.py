@@ -64,3 +64,11 @@ def test_the_normals_of_faces_and_the_camera_turn(tmp_path):
     face, camera = (np.array(line.split(), float) for line in rewrite(tmp_path / "a.ply").read_text().splitlines()[-2:])
     assert_close(face, [3, 0, 2, 1, *TURN[:, 2]])
     assert_close(camera, [*MOTION.move(np.array([4, 5, 6])), *TURN.T.ravel()])
+
+
+def test_unknown_triples_turn_only_if_they_are_unit_vectors(tmp_path):
+    names = [f"{stem}{axis}" for stem in ("", "t", "size_") for axis in "xyz"]
+    before = np.hstack([LADDER[:3], TURN, 2 * TURN])
+    write_ply(tmp_path / "a.ply", dict(zip(names, before.T, strict=True)))
+    after = np.frombuffer(rewrite(tmp_path / "a.ply").read_bytes()[-before.nbytes :]).reshape(3, 9)
+    assert_close(after[:, 3:], np.hstack([np.eye(3), 2 * TURN]))
