@@ -12,10 +12,10 @@ from vncore.io import open_shape
 
 def orient_files(options: Namespace) -> int:
     with JobRunner(options.shapes, options, ROTATIONS) as runner:
-        writer = PoseWriter(options, runner.jobs)
         # After the checks above, which need not wait for torch.
         from vncore.store.checkpoints import DEFAULT_MODEL, find_checkpoint
 
+        writer = PoseWriter(options, runner.jobs)
         modules = import_modules(options.imports)
         model = choir.load(options.model, options.device)
 

@@ -1,13 +1,15 @@
-"""How a pose becomes a turned file, an entry of `rotations.json` and a card of the review page."""
+"""How a pose becomes a turned file, an entry of `rotations.json` and a card of the review page.
+
+Importing this loads no torch, so that a wrong path or a busy folder is refused at once.
+"""
 
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from choir.api import UP_FRAMES, Pose
+import choir
 from choir.commands.orient_choices import ROTATION_TOLERANCE, Choice, read_choices
 from vncore.cli.jobs import Job, Layout, Result
 from vncore.cli.jobs.messages import say
@@ -15,7 +17,6 @@ from vncore.errors import InputError
 from vncore.io import Motion
 from vncore.io.output import file_digest
 from vncore.io.shape import ShapeFile
-from vncore.rotations import nearest_rotation
 from vncore.viz import Card, Drawing, Report
 from vncore.viz.colors import position_colors
 
@@ -26,6 +27,9 @@ class PoseWriter:
     """For `choir orient` and `choir align`. It applies `--up`, `--doubtful` and `--choose`."""
 
     def __init__(self, options: Namespace, jobs: Sequence[Job]) -> None:
+        from choir.api import UP_FRAMES
+
+        self._frame = UP_FRAMES[options.up]
         self._up, self._keeps_doubtful = options.up, options.doubtful == "keep"
         self.summary = {"up": options.up, "formula": "upright = (points - center) @ rotation.T"}
         if self._keeps_doubtful:
@@ -48,9 +52,9 @@ class PoseWriter:
 
     def report(self, title: str) -> Report:
         note = f"The least sure come first. Pick a better pose or accept one, then save. Up is +{self._up}."
-        return Report(title, [note], up=self._up, frame=UP_FRAMES[self._up])
+        return Report(title, [note], up=self._up, frame=self._frame)
 
-    def write(self, job: Job, folder: Path, file: ShapeFile, cloud: np.ndarray, pose: Pose) -> Result:
+    def write(self, job: Job, folder: Path, file: ShapeFile, cloud: np.ndarray, pose: "choir.Pose") -> Result:
         """`cloud` is what gets drawn, `Prepared.points`. `pose` holds arrays, and leads to the axis `--up`."""
         is_chosen = job.key in self.choices
         if is_chosen:
@@ -71,21 +75,22 @@ class PoseWriter:
             "kind": pose.kind,
             "chosen": is_chosen,
         }
-        upright = cloud @ pose.rotation.T @ UP_FRAMES[self._up]
+        upright = cloud @ pose.rotation.T @ self._frame
         drawing = Drawing(cloud, pose.rotations, {"upright": position_colors(upright, upright)}, pose.probabilities)
         caption = "; ".join(filter(None, [pose.kind, "the file is left as given" if is_kept else None]))
         card = Card(drawing, pose.confidence, is_doubtful, caption)
         return Result(values, card, file.shape.warnings, file.shape.companions)
 
 
-def _with_first(pose: Pose, rotation: np.ndarray) -> Pose:
+def _with_first(pose: "choir.Pose", rotation: np.ndarray) -> "choir.Pose":
     """`pose`, led by `rotation`. One that the model did not propose joins the others, with no probability."""
     rotations, probabilities = pose.rotations, pose.probabilities
     is_same = np.abs(rotations - rotation).max((1, 2)) < ROTATION_TOLERANCE
     if is_same[0]:
         return pose
     if not is_same.any():
-        rotations = np.vstack([rotations, nearest_rotation(torch.from_numpy(rotation[None])).numpy()])
+        left, _, right = np.linalg.svd(rotation)  # A typed rotation is orthogonal to a few digits only.
+        rotations = np.vstack([rotations, [left @ right]])
         probabilities, is_same = np.append(probabilities, 0), np.append(is_same, True)
     order = np.argsort(~is_same, kind="stable")
     rotations, probabilities = rotations[order], probabilities[order]

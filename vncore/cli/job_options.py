@@ -79,8 +79,8 @@ def import_modules(names: Sequence[str]) -> list[Path]:
 
 def expand_wildcards(paths: Sequence[Path]) -> list[Path]:
     """Windows' shells pass `*.ply` on as it is. A path that exists, or that matches nothing, stays."""
-    expanded = []
+    expanded: list[Path] = []
     for path in paths:
         matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
-        expanded += map(Path, matches or [path])
+        expanded += [Path(match) for match in matches] or [path]
     return expanded

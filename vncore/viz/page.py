@@ -21,8 +21,8 @@ from vncore.viz.content import (
 
 ASSETS = Path(__file__).with_name("assets")
 SCRIPTS = ("drawing.js", "camera.js", "choices.js", "review.js")
-DRAWING_BYTES = 20_000_000
-"""The least sure results are drawn until the page holds this much: over 1,000 poses, or 600 labelled shapes."""
+DRAWING_BYTES = 35_000_000
+"""The least sure results are drawn until the page holds this much: about 2,000 poses, or 1,000 labelled shapes."""
 
 
 def write_page(path: Path, report: Report, rows: Sequence[Row], drawing_texts: DrawingTexts) -> None:

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +72,13 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
     assert len(errors) == 2 and "cut.ply" in errors[0] and "absent.obj: no such file" in errors[1]
     assert {path.name for path in Path("out").iterdir()} == {"scan.npy", *REPORTS}
     assert [entry["input"] for entry in summary()["failed"]] == ["cut.ply", "absent.obj"]
+
+
+def test_a_mistake_is_refused_before_torch_loads():
+    code = "import sys; from choir.__main__ import main; main(['orient', 'a', '-o', 'a/scan.npy']); print(*sys.modules)"
+    environment = os.environ | {"PYTHONPATH": str(Path(choir.__file__).parents[1])}
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)
+    assert "takes a folder" in result.stderr and "torch" not in result.stdout.split()
 
 
 def test_an_original_in_the_output_folder_is_never_replaced(capsys):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vncore.cli.job_options import expand_wildcards
 from vncore.cli.jobs.messages import say
+from vncore.cli.jobs.record import recorded_outputs
 from vncore.errors import InputError
 from vncore.io import SHAPE_SUFFIXES, find_shapes
 from vncore.io.output import identity
@@ -43,7 +44,9 @@ def _jobs_in(folder: Path, skip: Sequence[Path]) -> list[Job]:
         raise InputError(contents.unreadable[folder])
     for passed_over in contents.result_folders:
         say(f"note: {passed_over} holds earlier results and is left out; name it to include it")
-    errors = {shape.path: None for shape in contents.shapes} | contents.unreadable
+    # The tables and coloured copies of `rist match` may lie among their originals. Turned shapes count as shapes.
+    paths, results = [shape.path for shape in contents.shapes], recorded_outputs(folder, "matches.json")
+    errors = dict.fromkeys([path for path in paths if path not in results] or paths) | contents.unreadable
     if not errors:
         raise InputError(f"{folder}: holds no shape files ({' '.join(SHAPE_SUFFIXES)})")
     return [Job(path, path.relative_to(folder), error) for path, error in errors.items()]

@@ -126,11 +126,14 @@ class Record:
                 del self.entries[name]
         for name, path in list(self.inputs.items()):
             is_open = name in self.waiting or name in self.failed
-            if not (is_open and os.path.lexists(path)):
-                self.waiting.discard(name)
-                self.failed.pop(name, None)
-                if name not in self.entries:
-                    del self.inputs[name]
+            if is_open and os.path.lexists(path):
+                continue
+            self.waiting.discard(name)
+            self.failed.pop(name, None)
+            if name not in self.entries:
+                del self.inputs[name]
+            elif is_open:
+                self.inputs[name] = self.entries[name].input
         for name in sorted(self.entries.keys() - self.inputs.keys() - {SHARED}):
             self.inputs[name] = self.entries[name].input
 
@@ -150,6 +153,11 @@ class Record:
     def run_text(self) -> str:
         run = {"format": FORMAT, "summary": self.summary, "settings": self.settings, "inputs": self.inputs}
         return json.dumps(run | {"waiting": sorted(self.waiting), "failed": dict(sorted(self.failed.items()))})
+
+
+def recorded_outputs(folder: Path, summary_name: str) -> set[Path]:
+    entries = Record(folder, Layout(summary_name)).entries.values()
+    return {folder / output for entry in entries for output in entry.outputs}
 
 
 def _stays_inside(output: str) -> bool:

@@ -184,6 +184,19 @@ def test_another_commands_report_is_replaced_only_with_overwrite():
     assert run("in/b.ply", "--overwrite", layout="matches.json")[0] == 0 and len(summary()["shapes"]) == 1
 
 
+def test_matches_among_their_originals_are_not_inputs():
+    Path("in/a.ply.colored.ply").write_text("result")
+    shapes = [{"input": "a.ply", "outputs": ["a.ply.colored.ply"]}]
+    Path("in/matches.json").write_text(json.dumps({"shapes": shapes, "failed": []}))
+    assert run("in") == (0, ["a.ply", "b.ply", "sub/c.ply"])
+
+
+def test_a_mistyped_path_does_not_take_over_an_entry():
+    run("in")
+    assert run("typo/a.ply")[0] == 1 and run("in/b.ply")[0] == 0
+    assert {Path(entry["input"]).parts[0] for entry in summary()["shapes"]} == {"in"} and not summary()["failed"]
+
+
 def test_equal_names_keep_their_numbers_in_any_order():
     Path("a.ply").write_text("second")
     assert run("in/a.ply", "a.ply") == (0, ["a.ply", "a-2.ply"])
