@@ -15,7 +15,7 @@ from vncore.io.columns import (
 )
 from vncore.io.delimiters import LAYOUT_ROWS, numeric_columns
 from vncore.io.numerals import could_be_thousands
-from vncore.io.shape import MIN_POINTS
+from vncore.io.shape import MIN_POINTS, has_reading
 from vncore.io.table import Table, without_padding
 from vncore.io.unnamed import SAMPLE_ROWS, guess_position, is_whole
 
@@ -84,7 +84,8 @@ def read_positions(table: Table, position: Columns) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         last, total = points[-1], np.nansum(points[:-1], axis=0)
         is_sum = last.all() and np.linalg.norm(last - total) < SUM_TOLERANCE * np.linalg.norm(last)
-    if is_sum and len(points) > 3 and (len(points) >= MIN_POINTS or not is_whole(points)):
+    count = np.count_nonzero(has_reading(points)) if is_sum else 0
+    if count > 3 and (count >= MIN_POINTS or not is_whole(points)):
         raise table.cells.fault(table.rows[-1], "is the sum of the lines above; delete it")
     return points
 
