@@ -6,6 +6,7 @@ data:
   val_shapes: 30
   favor_rare: 1.0
   augmentation: {mirror: true}
+alignment: {enabled: false}
 transfer:
   val_pairs: 60
 trainer:
