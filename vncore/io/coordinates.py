@@ -1,5 +1,6 @@
 """The x, y and z of a text table, whether its rows are points, keypoints or the places of labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +30,8 @@ def speaks_of_coordinates(cells: list[str]) -> bool:
 
 def column_names(table: Table) -> list[str]:
     """One name for each column, or none at all if the header cannot be laid over the data."""
+    if not table.header:
+        return []
     header, width = without_padding(table.header), table.width()
     if len(header) == width or (table.delimiter != " " and len(table.header) >= width):
         return table.header[:width]
@@ -47,8 +50,10 @@ def find_position(table: Table, names: list[str], numeric: Sequence[int]) -> Col
     if position := named_layout(names).position:
         _check_units(table, names, position)
         return position
-    counts = np.bincount(np.array([column for row in table.head(LAYOUT_ROWS) for column in numeric_columns(row)], int))
-    numeric = sorted({*numeric, *np.flatnonzero(2 * counts > min(LAYOUT_ROWS, len(table.rows))).tolist()})
+    if len(numeric) < table.width():  # A column may have numbers only in the first half of the file.
+        rows = table.head(LAYOUT_ROWS)
+        counts = Counter(column for row in rows for column in numeric_columns(row))
+        numeric = sorted({*numeric, *(column for column, count in counts.items() if 2 * count > len(rows))})
     numeric = [column for column in numeric if column >= len(names) or not holds_no_geometry(names[column])]
     others = [column for column in numeric if column not in named_layout(names).columns]
     numeric = others if len(others) >= 3 else numeric

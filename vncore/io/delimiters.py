@@ -9,7 +9,7 @@ from vncore.io.numerals import as_number
 DELIMITERS = (";", "\t", ",", "|")
 LAYOUT_ROWS = 24
 """The delimiter and the columns of numbers are worked out from this many rows."""
-SAMPLE_BYTES = 2**14
+SAMPLE_BYTES = 2**13
 
 QUOTED = re.compile(rb'"(?<![^\s;,|]")(?:[^"]|""){0,4096}+"(?![^\s;,|])')
 COMMENT = re.compile(r"#(?!N/A|NV|NAME\?|[A-Z/0]+!)|//|%|```|sep=.?$")
