@@ -1,4 +1,4 @@
-"""Scores an orienter's stability and consistency."""
+"""Scores an orienter's stability and consistency, and how often it is upright."""
 
 import math
 from typing import Any, ClassVar
@@ -17,11 +17,13 @@ from . import figures
 from .corruption import shape_generator
 from .metrics import Consistency, Stability, angles_to_mean, rotation_spread
 from .scorer import Category, Scorer, Scores
+from .upright import Upright, up_error
 
 SYMMETRIES = {"table": 4, "bathtub": 2, "skateboard": 2, "bag": 2, "earphone": 2, "bottle": 360, "lamp": 360}
 NOISE = 0.0125
 _STABILITY_TESTS = ("", "_resampled", "_noisy")
-_DEGREES = Measure(higher_is_better=False)
+_DEGREES, _PERCENT = Measure(higher_is_better=False), Measure(higher_is_better=True)
+_MOST_DRAWN = 12
 
 
 def turns_about_up(count: int) -> Tensor:
@@ -46,7 +48,7 @@ class OrientationScorer(Scorer):
         "shapes": COUNT,
         **dict.fromkeys(("consistency", "consistency_symmetric", "consistency_median"), _DEGREES),
         **{f"stability{folded}{test}": _DEGREES for folded in ("", "_symmetric") for test in _STABILITY_TESTS},
-        "within_10": Measure(higher_is_better=True),
+        **dict.fromkeys(("within_10", "up_within_10", "instance_up_within_10", "pose_within_15"), _PERCENT),
         "flips": Measure(higher_is_better=False, summed=True),
         "stability_plus_consistency": Measure(higher_is_better=False, tabled=False),
     }
@@ -70,17 +72,25 @@ class OrientationScorer(Scorer):
     def selecting_metric(self, network: Any, data: ShapeData) -> str | None:
         # The consistency of shapes that are not aligned is noise, and same-instance training allows such shapes.
         aligned = data.same_instance < 1 and not data.scramble
-        return "stability_plus_consistency" if isinstance(network, Orienter) and aligned else None
+        if not (isinstance(network, Orienter) and aligned):
+            return None
+        return "instance_up_within_10" if data.splits["val"].headless else "stability_plus_consistency"
 
     def score(self, network: Any, category: Category) -> Scores:
         shapes, device = category.shapes, category.shapes["points"].device
         group = turns_about_up(self.symmetries.get(category.name, 1))
         rows = torch.arange(len(category), device=device)
         consistency = Consistency(len(category), group).to(device)
+        upright = Upright().to(device)
         for chunk in category.share(rows, 64 if device.type == "cuda" else 4, "Consistency"):
             points = shapes["points"][chunk, : self.num_points]
-            consistency.update(chunk, _best_rotation(network, points).double() @ shapes["rotation"][chunk].mT.double())
-        scores = {"shapes": torch.tensor(len(category)), **consistency.compute()}
+            net_rotations = _best_rotation(network, points).double() @ shapes["rotation"][chunk].mT.double()
+            consistency.update(chunk, net_rotations)
+            upright.update(net_rotations)
+            category.record_shapes(chunk, up_error=up_error(net_rotations))
+        scores = {"shapes": torch.tensor(len(category)), **consistency.compute(), **upright.compute()}
+        if not shapes.get("heading_known", torch.tensor(True)).all():
+            scores = {name: scores[name] for name in ("shapes", "up_within_10")}
         with consistency.sync_context():
             category.record_shapes(rows, angle_to_mean=angles_to_mean(consistency.rotations))
         for test in _STABILITY_TESTS if self.robustness and category.split == "test" else ("",):
@@ -90,7 +100,14 @@ class OrientationScorer(Scorer):
                 stability.update(net_rotations)
                 category.record_shapes(row, **{f"stability{test}": rotation_spread(net_rotations)})
             scores |= {name + test: value for name, value in stability.compute().items()}
-        return scores | {"stability_plus_consistency": scores["stability"] + scores["consistency"]}
+        if "consistency" in scores:
+            scores["stability_plus_consistency"] = scores["stability"] + scores["consistency"]
+        return scores
+
+    def summarize(self, scores: dict[str, Scores]) -> dict[str, float]:
+        """Published figures count every shape once, whatever its category."""
+        total = sum(values["shapes"] for values in scores.values())
+        return {"instance_up_within_10": float(sum(v["up_within_10"] * v["shapes"] for v in scores.values()) / total)}
 
     def _net_rotations(self, network: Any, category: Category, row: Tensor, test: str) -> Tensor:
         generator = shape_generator(category.shapes["shape_seed"][row])
@@ -106,7 +123,7 @@ class OrientationScorer(Scorer):
 
     def draw(self, network: Any, categories: list[Category], metrics: dict[str, float]) -> None:
         rows = []
-        for category in categories:
+        for category in categories[:_MOST_DRAWN]:
             given = category.shapes["points"][:3, : self.num_points]
             upright = given @ _best_rotation(network, given).mT
             colors = [figures.position_colors(points) for points in upright]

@@ -5,20 +5,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from choir.networks.frames import flat_frame
+from choir.networks.frames import flat_frame, untied_frame
 from vncore.ops.constants import constant
-from vncore.rotations import gram_schmidt, principal_frame, rotvec_to_matrix
+from vncore.rotations import gram_schmidt, rotvec_to_matrix
 
 HEADINGS = 4
 """How many of the cube's rotations have one side up."""
-_ROUNDS = 2
-_SURE = 0.7
-"""A search whose best start ends with less than this chance of being level and upright tries more starts."""
-_HEAD_START = 0.05
-"""For the flat frame. Where principal axes tie, rounding decides their frame, so it must not win by a hair."""
+_ROUNDS = 3
+_SURE_AT_ONCE, _SURE = 0.95, 0.6
+"""With less chance of being level and upright, the search goes on from the flat frame, and then from eighth turns."""
+_SETTLED = math.radians(6)
+"""A correction that is smaller needs no second round before the last poll."""
 _EIGHTH_TURN = math.pi / 4
 _MIRROR = (1.0, 1.0, -1.0)
 
@@ -68,21 +67,20 @@ class PoseSearch:
         self.judge, self.cube, self.clouds, self.up = judge, cube.double(), clouds, up
 
     def best_frame(self) -> Tensor:
-        """`(B, 3, 3)`."""
-        principal = principal_frame(self.clouds)
-        shapes = torch.arange(len(principal), device=principal.device)
-        starts = torch.stack([flat_frame(self.clouds.float()).double(), principal], dim=1)
-        frames, merit = self._follow(shapes, starts)
-        merit[:, 0] += _HEAD_START
-        merit, choice = merit.max(1)
-        best = frames[shapes, choice]
+        """`(B, 3, 3)`. Most shapes need only the first start, which is the cheapest."""
+        shapes = torch.arange(len(self.clouds), device=self.clouds.device)
+        best, merit = self._follow(shapes, untied_frame(self.clouds)[:, None])
+        if len(unsure := shapes[merit < _SURE_AT_ONCE]):
+            self._try(unsure, flat_frame(self.clouds[unsure].float()).double()[:, None], best, merit)
         if len(unsure := shapes[merit < _SURE]):
-            turns = rotvec_to_matrix(_EIGHTH_TURN * self.cube[0])
-            frames, others = self._follow(unsure, turns @ best[unsure, None])
-            others, choice = others.max(1)
-            better = (others > merit[unsure] + _HEAD_START)[:, None, None]
-            best[unsure] = torch.where(better, frames[shapes[: len(unsure)], choice], best[unsure])
+            self._try(unsure, rotvec_to_matrix(_EIGHTH_TURN * self.cube[0]) @ best[unsure, None], best, merit)
         return best
+
+    def _try(self, shapes: Tensor, starts: Tensor, best: Tensor, merit: Tensor) -> None:
+        """Replace the `best` frame and the `merit` of those `shapes` for which these starts lead to more."""
+        frames, merits = self._follow(shapes, starts)
+        better = merits > merit[shapes]
+        best[shapes[better]], merit[shapes[better]] = frames[better], merits[better]
 
     def poll(self, frames: Tensor) -> Verdict:
         """The mean verdict on each cloud in its frame `(B, 3, 3)` and on its mirror image."""
@@ -116,21 +114,29 @@ class PoseSearch:
         return scores.log_softmax(1)
 
     def _follow(self, shapes: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """Where the corrections lead from starts `(n, S, 3, 3)`, and the chance `(n, S)` of being level and upright."""
-        owners, frames = shapes.repeat_interleave(starts.shape[1]), starts.flatten(0, 1)
-        rows, up = torch.arange(len(frames), device=frames.device), None if self.up is None else self.up[owners]
-        if up is not None:
-            nearest = ((frames @ up[..., None])[..., 0] @ self.cube[:, 1].T).argmax(1)
-            frames = stood_up(self.cube[nearest] @ frames, up)
+        """The best frame that corrections lead to from starts `(n, S, 3, 3)`, and its chance to be level and upright."""
+        owners, frames = shapes.repeat_interleave(starts.shape[1]), starts.flatten(0, 1).clone()
+        if self.up is not None:
+            nearest = ((frames @ self.up[owners, :, None])[..., 0] @ self.cube[:, 1].T).argmax(1)
+            frames = stood_up(self.cube[nearest] @ frames, self.up[owners])
+        merit, moving = frames.new_zeros(len(frames)), torch.arange(len(frames), device=frames.device)
         for _ in range(_ROUNDS):
-            verdict = self.judge(self.clouds[owners] @ frames.mT)
-            chances = self._allowed(verdict.log_probabilities.double(), frames, up).exp()
-            best = likeliest(chances, self.cube)
-            frames = self.poses(verdict, frames, up)[rows, best]
-        # With up known, all starts are level and upright, and differ in how clear the heading is.
+            frames[moving], merit[moving], steps = self._step(owners[moving], frames[moving])
+            if not len(moving := moving[steps > _SETTLED]):
+                break
+        merit, choice = merit.view(starts.shape[:2]).max(1)
+        return frames.view_as(starts).take_along_dim(choice[:, None, None, None], dim=1)[:, 0], merit
+
+    def _step(self, shapes: Tensor, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The likeliest pose near each frame, its merit, and the angle of its correction."""
+        up = None if self.up is None else self.up[shapes]
+        verdict = self.judge(self.clouds[shapes] @ frames.mT)
+        chances = self._allowed(verdict.log_probabilities.double(), frames, up).exp()
+        best = torch.arange(len(frames), device=frames.device), likeliest(chances, self.cube)
+        # With up known, all starts are upright, and differ in how clear the heading is.
         sure = chances if up is not None else chances @ same_up(self.cube)
-        merit = sure[rows, best] * F.sigmoid(verdict.level[rows, best])
-        return frames.view_as(starts), merit.view(starts.shape[:2])
+        merit = sure[best] * verdict.level[best].sigmoid()
+        return self.poses(verdict, frames, up)[best], merit, verdict.corrections[best].norm(dim=-1)
 
 
 def likeliest(chances: Tensor, cube: Tensor) -> Tensor:
