@@ -60,8 +60,7 @@ def run(model: choir.OrientModel, case: str, options: argparse.Namespace) -> lis
     for kind, points in clouds(case, options, random):
         turn = Rotation.random(rng=random).as_matrix()
         start = time.perf_counter()
-        prepared = model.prepare(points.astype(np.float64) @ turn)
-        pose = model.orient(prepared)
+        prepared, pose = model.examine(points.astype(np.float64) @ turn)
         seconds, net = time.perf_counter() - start, torch.from_numpy(pose.rotation @ turn.T)
         results.append(Result(kind, net, pose.confidence, pose.kind, isinstance(prepared, Standing), seconds))
     return results

@@ -13,7 +13,7 @@ from choir.networks.recognition import recognize
 from vncore.errors import InputError
 from vncore.inference.prepare import Prepared, prepare
 from vncore.inference.runner import Array, NetworkRunner, ShapeLike, as_array, as_shape, check_finite, like
-from vncore.protocols import Orienter
+from vncore.protocols import Orienter, Recognition
 from vncore.rotations import nearest_rotation
 
 UP_FRAMES = {
@@ -24,6 +24,8 @@ UP_FRAMES = {
 """From the networks' frame, +x forward and +y up, to each up axis. With x up, forward is +z; otherwise +x."""
 DOUBTFUL = 0.7
 """A pose with less confidence is worth a person's look."""
+_HINT_OF_FLOOR = 0.05
+"""Below this chance no floor is looked for, which saves a third of the time on most shapes."""
 
 
 class Pose(NamedTuple):
@@ -78,13 +80,21 @@ class OrientModel(NetworkRunner):
         `gravity` is the known down direction, in the shape's own coordinates, and then only the heading is chosen.
         With `floor`, a floor or table top under the object is left out, and says which way is up.
         """
+        return self.examine(points, up, gravity, floor)[1]
+
+    def examine(
+        self, points: ShapeLike | Prepared, up: str = "y", gravity: ArrayLike | None = None, floor: bool = True
+    ) -> tuple[Prepared, Pose]:
+        """`orient`, with the cloud that the network saw. That is a `Standing` if a floor was left out."""
         if up not in UP_FRAMES:
             raise InputError(f"up must be one of {', '.join(UP_FRAMES)}, not {up!r}")
-        prepared = points if isinstance(points, Prepared) else self.prepare(points, gravity, floor)
-        skyward = prepared.up if gravity is None and isinstance(prepared, Standing) else _against(gravity)
-        with self._inference():
-            cloud = self._batch(prepared)
-            found = recognize(self.orienter, cloud, None if skyward is None else cloud.new_tensor(skyward[None]))
+        skyward = _against(gravity)
+        prepared = points if isinstance(points, Prepared) else prepare(as_shape(points, "the cloud"))
+        found = self._recognize(prepared, skyward)
+        if floor and (found.floor is None or found.floor > _HINT_OF_FLOOR):
+            prepared = self._floors.without_floor(prepared, skyward)
+            if isinstance(prepared, Standing):
+                found = self._recognize(prepared, prepared.up if skyward is None else skyward)
         rotations, probabilities, confidence = (
             check_finite(as_array(values[0].cpu().double()), prepared)
             for values in (*found.orientation, found.confidence)
@@ -92,7 +102,13 @@ class OrientModel(NetworkRunner):
         # Float32 matrices are orthogonal to seven digits only, too few for survey coordinates.
         rotations = like(points, UP_FRAMES[up] @ nearest_rotation(torch.from_numpy(rotations)).numpy())
         center = like(points, prepared.center)
-        return Pose(rotations[0], center, float(confidence), rotations, like(points, probabilities), found.kinds[0])
+        probabilities = like(points, probabilities)
+        return prepared, Pose(rotations[0], center, float(confidence), rotations, probabilities, found.kinds[0])
+
+    def _recognize(self, prepared: Prepared, skyward: np.ndarray | None) -> Recognition:
+        with self._inference():
+            cloud = self._batch(prepared)
+            return recognize(self.orienter, cloud, None if skyward is None else cloud.new_tensor(skyward[None]))
 
 
 def _against(gravity: ArrayLike | None) -> np.ndarray | None:

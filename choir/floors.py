@@ -57,11 +57,16 @@ class FloorRemover:
 
     def prepare(self, shape: Shape, up: np.ndarray | None = None) -> Prepared:
         """The network's cloud of `shape`, as a `Standing` if it stood on a floor."""
-        prepared = prepare(shape)
+        return self.without_floor(prepare(shape), up)
+
+    def without_floor(self, prepared: Prepared, up: np.ndarray | None = None) -> Prepared:
+        """The same, from the cloud of the whole shape. That is returned as it is if it holds no floor."""
+        if not (self._shipped or isinstance(self._orienter, FloorJudge)):
+            return prepared
         for plane in supporting_planes(prepared):
             if self._judge and (up is None or plane.up @ up > _LEVEL) and self._judge.is_floor(prepared, plane.up):
                 try:
-                    above = prepare(shape, plane.is_above)
+                    above = prepare(prepared.shape, plane.is_above)
                 except InputError:  # What stands on it is no shape, so the plane is the object.
                     continue
                 return Standing(*(getattr(above, field.name) for field in fields(Prepared)), plane.up)

@@ -60,6 +60,8 @@ class Recognition(NamedTuple):
     """`(B, 3)`: the mean of the whole object, of which the cloud may be a fragment, in the cloud's coordinates."""
     spread: Tensor
     """`(B,)`: the whole object's RMS radius."""
+    floor: Tensor | None = None
+    """`(B,)`: the chance that the cloud holds a floor too, if the network can tell."""
 
 
 @runtime_checkable

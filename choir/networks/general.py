@@ -157,6 +157,7 @@ class GeneralChoir(Network):
             self.names(verdict),
             (center + spread[:, None] * (verdict.center[:, None] @ frames)[:, 0]).to(points.dtype),
             (spread * verdict.log_spread.exp()).to(points.dtype),
+            verdict.floor.sigmoid().to(points.dtype),
         )
         return recognition, evidence
 

@@ -114,7 +114,7 @@ class PoseSearch:
         return scores.log_softmax(1)
 
     def _follow(self, shapes: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The best frame that corrections lead to from starts `(n, S, 3, 3)`, and its chance to be level and upright."""
+        """The best frame that starts `(n, S, 3, 3)` lead to, and its merit: the chance to be level and upright."""
         owners, frames = shapes.repeat_interleave(starts.shape[1]), starts.flatten(0, 1).clone()
         if self.up is not None:
             nearest = ((frames @ self.up[owners, :, None])[..., 0] @ self.cube[:, 1].T).argmax(1)
