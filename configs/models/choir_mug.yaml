@@ -1,5 +1,5 @@
-extends: models/choir_all
-init_from: all
+extends: models/choir_nine
+init_from: nine
 model:
   optimization: {learning_rate: 0.0015}
 data:

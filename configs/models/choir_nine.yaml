@@ -1,4 +1,4 @@
-# The shipped orienter for all nine categories. Give --init_from the checkpoint of models/choir_base.
+# One scored orienter for the nine categories, which the specialists start from. Give --init_from the checkpoint of models/choir_base.
 extends: models/choir_base
 model:
   optimization: {learning_rate: 0.002}
