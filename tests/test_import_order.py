@@ -22,7 +22,13 @@ LAYERS = {
         {TOOLKIT},
         *({name} for name in ("io", "store", "inference", "viz", "training", "cli")),
     ],
-    "choir": [{"networks"}, {"losses", "module", "alignment", "api", "__init__"}, {"commands"}, {"__main__"}],
+    "choir": [
+        {"networks"},
+        {"floors"},
+        {"losses", "module", "alignment", "api", "__init__"},
+        {"commands"},
+        {"__main__"},
+    ],
     "rist": [{"networks"}, {"losses", "module", "transfer"}, {"api", "__init__"}, {"commands"}, {"__main__"}],
 }
 TRAINING_COMMANDS = ("choir.commands.training", "rist.commands.training")
