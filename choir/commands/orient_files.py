@@ -21,8 +21,7 @@ def orient_files(options: Namespace) -> int:
 
         def orient_file(job: Job, folder: Path) -> Result:
             file = open_shape(job.path, options.columns)
-            prepared = model.prepare(file.shape, options.gravity, floor=not options.keep_floor)
-            pose = model.orient(prepared, options.up, options.gravity)
+            prepared, pose = model.examine(file.shape, options.up, options.gravity, floor=not options.keep_floor)
             return writer.write(job, folder, file, prepared.points, pose)
 
         summary = {"model": options.model or DEFAULT_MODEL, **writer.summary}

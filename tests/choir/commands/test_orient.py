@@ -75,10 +75,16 @@ def test_a_bad_file_is_reported_and_the_rest_go_on(capsys):
 
 
 def test_a_mistake_is_refused_before_torch_loads():
-    code = "import sys; from choir.__main__ import main; main(['orient', 'a', '-o', 'a/scan.npy']); print(*sys.modules)"
+    code = "import sys; from choir.__main__ import main; main(['orient', 'a', '-o', 'b/scan.npy']); print(*sys.modules)"
     environment = os.environ | {"PYTHONPATH": str(Path(choir.__file__).parents[1])}
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment)
     assert "takes a folder" in result.stderr and "torch" not in result.stdout.split()
+
+
+def test_a_table_that_is_passed_over_is_named(capsys):
+    np.savetxt("a/flat.txt", POINTS[:, :2])
+    assert orient("a", "-o", "out") == 0
+    assert "left out, as it holds no cloud: " + str(Path("a/flat.txt")) in capsys.readouterr().err
 
 
 def test_an_original_in_the_output_folder_is_never_replaced(capsys):

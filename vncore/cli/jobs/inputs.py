@@ -44,6 +44,9 @@ def _jobs_in(folder: Path, skip: Sequence[Path]) -> list[Job]:
         raise InputError(contents.unreadable[folder])
     for passed_over in contents.result_folders:
         say(f"note: {passed_over} holds earlier results and is left out; name it to include it")
+    if tables := contents.other_tables:
+        others = f" (and {len(tables) - 1:,} more such files)" if len(tables) > 1 else ""
+        say(f"note: left out, as it holds no cloud: {tables[0]}{others}")
     # The tables and coloured copies of `rist match` may lie among their originals. Turned shapes count as shapes.
     paths, results = [shape.path for shape in contents.shapes], recorded_outputs(folder, "matches.json")
     errors = dict.fromkeys([path for path in paths if path not in results] or paths) | contents.unreadable
