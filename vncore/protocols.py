@@ -34,7 +34,7 @@ class Correspondence(NamedTuple):
     weights: Tensor | None = None
     """`(B, M, K)`: how much each candidate's vote counts. Without them all count alike."""
     costs: Tensor | None = None
-    """`(B, M)`: how unlike its source row each point is, from 0; about 0.1 within a kind, and 0.3 across kinds."""
+    """`(B, M)`: how unlike its source row each point is, from 0; about 0.15 within a kind, and 0.35 across kinds."""
     rotation: Tensor | None = None
     """`(B, 3, 3)`: the target was matched in the pose in which `target @ rotation.mT` lies as the source does."""
 

@@ -21,6 +21,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("targets", nargs="+", type=Path, metavar="TARGET", help="shapes, or folders of them")
     add_job_options(parser)
     add_model_options(parser)
+    parser.add_argument("--keep-floor", action="store_true", help="take a floor or table top as part of the object")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="a number or name per source point or face")
     parser.add_argument(
         "--vote",

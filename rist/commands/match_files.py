@@ -6,7 +6,7 @@ import rist
 from rist.transfer.folder import read_example, read_examples
 from vncore.cli.job_options import import_modules
 from vncore.cli.jobs import JobRunner, Layout
-from vncore.io import FoundShape
+from vncore.io import FoundShape, Shape, read_shape
 
 SOURCE_PLY = "source.colored.ply"
 MATCHES = Layout("matches.json", ".matches.csv", (SOURCE_PLY,))
@@ -29,7 +29,13 @@ def match_files(options: Namespace) -> int:
         modules = import_modules(options.imports)
         model = rist.load(options.model, options.device)
         summary = {"model": options.model or DEFAULT_MODEL, "sources": [str(found.path) for found in files]}
-        runner.plan(summary, [find_checkpoint(options.model, "rist"), *modules, *other_inputs])
-        results = MatchResults(model.examples(*zip(*read, strict=True)), from_folder, options.columns)
+        runner.plan(summary, [find_checkpoint(options.model, "rist"), *modules, *other_inputs, options.keep_floor])
+
+        def encode(shape: Shape) -> "rist.EncodedShape":
+            return model.encode(shape, floor=not options.keep_floor)
+
+        shapes, labels, keypoints = zip(*read, strict=True)
+        known = model.examples(list(map(encode, shapes)), labels, keypoints)
+        results = MatchResults(known, from_folder, lambda path: encode(read_shape(path, options.columns)))
         write_shared = None if from_folder else lambda folder: results.write_source(folder / SOURCE_PLY)
         return runner.run(results.write_target, results.report(), write_shared)

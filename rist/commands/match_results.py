@@ -1,5 +1,6 @@
 """The files and pictures that `rist match` makes of each target."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from rist.transfer.voting import Vote
 from vncore.cli.jobs import Job, Result
 from vncore.inference.prepare import Prepared
 from vncore.inference.runner import as_array
-from vncore.io import Shape, read_shape
+from vncore.io import Shape
 from vncore.io.formats.ply import write_ply
 from vncore.io.output import write_csv
 from vncore.protocols import Correspondence
@@ -53,8 +54,8 @@ def _matched_pose(correspondence: Correspondence, source: EncodedShape, target: 
 class MatchResults:
     """With `follows_closest`, a target's matches lead to the example that fits it best, and otherwise to the first."""
 
-    def __init__(self, examples: Examples, follows_closest: bool, columns: list[str] | None) -> None:
-        self._examples, self._follows_closest, self._columns = examples, follows_closest, columns
+    def __init__(self, examples: Examples, follows_closest: bool, encode: Callable[[Path], EncodedShape]) -> None:
+        self._examples, self._follows_closest, self._encode = examples, follows_closest, encode
         self._first = examples.examples[0]
 
     def _colors(self, source: EncodedShape, rows: np.ndarray, labels: np.ndarray | None) -> dict[str, np.ndarray]:
@@ -81,7 +82,7 @@ class MatchResults:
 
     def write_target(self, job: Job, folder: Path) -> Result:
         model, stem = self._examples.model, folder / job.name.name
-        target = model.encode(read_shape(job.path, self._columns))
+        target = self._encode(job.path)
         outcome, prepared = self._examples.follow(target), target.prepared
         source = outcome.closest if self._follows_closest else self._first
         correspondence = outcome.correspondences.get(source.name) or model.correspond(source.shape, target)

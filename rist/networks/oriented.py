@@ -31,7 +31,7 @@ _VOTE_COST = 0.08
 """A source point's vote falls by e when it costs this much more than the best."""
 _LEAST_RIVAL = 0.1
 """A less likely second pose is not worth a second search."""
-_HALF_CONFIDENCE_COST = 0.2
+_HALF_CONFIDENCE_COST = 0.3
 
 
 class OrientedRist(RistNetwork):
@@ -105,7 +105,10 @@ class OrientedRist(RistNetwork):
             "pose_confidence": seen.confidence,
             "kind": torch.tensor([crc32((kind or "").encode()) for kind in seen.kinds], device=points.device),
         }
-        return code | {"features": self._features(code, code["rotation"])}
+        features = self._features(code, code["rotation"])
+        # What a point costs to its own neighbour: the sampling's share of any match's cost, which grows as it thins.
+        grain = nearest_neighbors(gather_rows(features, code["anchors"]), features, 2).squared_distances[..., -1]
+        return code | {"features": features, "grain": grain.mean(1)}
 
     def _features(self, code: Code, rotation: Tensor) -> Tensor:
         """`(B, N, D)`, weighted so that the squared distance between two rows is the cost of matching them."""
@@ -145,13 +148,14 @@ class OrientedRist(RistNetwork):
                 pair = select_shapes(source, torn), select_shapes(target, torn)
                 rival_candidates[torn], rival_costs = self._nearest(*pair, rival.source[torn], rival.target[torn])
                 rival_weights[torn] = rival.probability[torn, None, None] * (rival_costs / -_VOTE_COST).softmax(-1)
+            excess = (costs[..., 0] - (source["grain"] + target["grain"])[:, None] / 2).clamp_min(0)
             return Correspondence(
                 indices=candidates[..., 0],
-                confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (costs[..., 0] / _HALF_CONFIDENCE_COST) ** 2,
+                confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (excess / _HALF_CONFIDENCE_COST) ** 2,
                 candidates=torch.cat([candidates, rival_candidates], dim=-1),
                 neighbors=target["neighbors"],
                 weights=torch.cat([weights, rival_weights], dim=-1),
-                costs=costs[..., 0],
+                costs=excess,
                 rotation=best.source.mT @ best.target,
             )
 

@@ -22,13 +22,14 @@ VOTERS, KEYPOINT_VOTERS = 10, 6
 """How many examples a target is matched with, however many there are."""
 _UNLIKENESS_WEIGHT = 0.4
 """A pair's misfit is its mean cost, plus this much of what its resemblance lacks to 1."""
-_FIT_LIMIT, _FIT_LIMIT_SAME_KIND, _FIT_LIMIT_OTHER_KIND = 0.27, 0.45, 0.2
+_FIT_LIMIT, _FIT_LIMIT_SAME_KIND, _FIT_LIMIT_OTHER_KIND = 0.35, 0.5, 0.27
 """The misfit at which an example is as likely to fit as not, by what the matcher takes the two shapes for."""
 _FIT_SOFTNESS = 0.02
-_LIKELY = 0.5
+_LIKELY, _SURE = 0.5, 0.99
+"""A target is flagged unless a fit is likely. Examples are refused only if it is sure that they are of one kind."""
 _MINGLED = 1 / 3
 """Examples are mingled with others if this share of them is closer to one of those than to any of their own."""
-_KEYPOINT_MARGIN = 0.1
+_KEYPOINT_MARGIN = 0.12
 """An example whose mean cost is this far above the best one's is of another kind, and so are its keypoints."""
 
 
@@ -107,7 +108,7 @@ class ExampleSet:
             if (across.max(1) == table.max(1))[inside].mean() >= _MINGLED:
                 pair = [rows[place] for place in np.unravel_index(across.argmax(), across.shape)]
                 first, second = (self.examples[row].shape for row in pair)
-                if _fit(first, second, self._correspond(first, second), across.max()) > _LIKELY:
+                if _fit(first, second, self._correspond(first, second), across.max()) > _SURE:
                     check_vocabularies({self.examples[row].name: own_names[row] for row in pair})
 
     def follow(self, target: EncodedShape) -> Outcome:

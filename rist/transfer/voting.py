@@ -14,14 +14,14 @@ from vncore.inference.runner import as_array
 from vncore.protocols import Correspondence
 from vncore.voting import label_shares, part_sizes, pooled, without_specks
 
-FOLLOWING_COST = 0.05
+FOLLOWING_COST = 0.06
 """An example counts e times less when its cost at a point, plus its mean cost, is this much higher."""
-_UNSURE_COST = 0.3
+_UNSURE_COST = 0.4
 """The cost of a match of no confidence, for a matcher that gives no costs of its own."""
-_WITNESS_COST = 0.2
+_WITNESS_COST = 0.25
 """As `FOLLOWING_COST`, for counting how many examples stand behind a label."""
 _LEAST_DISSENT = 0.003
-_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -2.25, -1.0
+_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -1.9, -1.0
 """The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples."""
 
 

@@ -15,7 +15,7 @@ from vncore.inference.prepare import prepare
 from vncore.io import Shape
 from vncore.protocols import Correspondence
 
-COUNT = 2048
+COUNT = 1024
 
 
 @pytest.fixture(scope="module")
