@@ -18,7 +18,6 @@ from vncore.neighbors import spread_rows
 from vncore.rotations import angle_between
 
 WRONG_DEGREES = 45
-DOUBTFUL = 0.5
 
 
 def measure(root: Path, category: str, split: str, limit: int | None) -> str:
@@ -32,7 +31,7 @@ def measure(root: Path, category: str, split: str, limit: int | None) -> str:
     net = (torch.stack([pose.rotation for pose in poses]) @ turns.mT).double()
     twins = net[:, None] @ turns_about_up(SYMMETRIES.get(category, 1))
     errors = angle_between(twins, usual_rotation(twins.flatten(0, 1))[0]).amin(1)
-    wrong, doubtful = errors > WRONG_DEGREES, torch.tensor([pose.confidence < DOUBTFUL for pose in poses])
+    wrong, doubtful = errors > WRONG_DEGREES, torch.tensor([pose.doubtful for pose in poses])
     return (
         f"| {category} | {len(rows)} | {wrong.float().mean():.1%} | {errors.median():.1f} | {doubtful.sum()} "
         f"| {(doubtful & wrong).sum()} | {wall:.1f} | {cpu:.1f} |"

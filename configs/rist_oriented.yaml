@@ -1,11 +1,12 @@
-# RIST behind an orienter, as the shipped models use it. Training shapes must be aligned with each other.
-# `rist fit-pair` trains the orienter too.
+# RIST behind a trained orienter, as the shipped models use it. Shapes that are not aligned are aligned first, in that
+# orienter's frame. rist_pair trains the orienter too.
 model:
   network:
     class_path: OrientedRist
     init_args: {orienter: all}
   loss: CanonicalLoss
   optimization: {learning_rate: 0.003, weight_decay: 0.01, warmup: 0.03}
+alignment: {enabled: true}
 data:
   batch_size: 16
   num_points: 1024

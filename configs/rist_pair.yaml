@@ -8,7 +8,6 @@ model:
     class_path: JointLoss
     init_args: {orienter: ScoredLoss, matcher: CanonicalLoss, matcher_clouds: 8}
   optimization: {algorithm: muon, learning_rate: 0.01, weight_decay: 0.02}
-alignment: {enabled: true}
 monitor: val/loss
 data:
   batch_size: 32
