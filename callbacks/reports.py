@@ -1,7 +1,7 @@
 """What a run says of its scores: the printed table and `results.json`."""
 
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,13 @@ def format_score(value: float | None) -> str:
     if value is None:
         return ""
     return f"{value:.0f}" if value.is_integer() else f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.5f}"
+
+
+def _package_version() -> str | None:
+    try:
+        return version("rist-choir")
+    except PackageNotFoundError:  # a checkout that is only on the path
+        return None
 
 
 class ResultsReport(Callback):
@@ -79,7 +86,7 @@ class ResultsReport(Callback):
         checkpoint = origin.pop("path", None)
         shapes = data.describe(split, self.seen_rows) if data else {"split": split, "shapes": {"": self.seen_count}}
         results = {
-            "version": version("rist-choir"),
+            "version": _package_version(),
             "checkpoint": checkpoint,
             "weights": origin or None,
             "network": module.network.spec(),

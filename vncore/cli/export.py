@@ -7,7 +7,7 @@ from typing import Any
 from vncore.errors import InputError
 
 _KEPT = ("pytorch-lightning_version", "epoch", "global_step")
-_LOCAL_SETTINGS = ("trainer", "ckpt_path", "init_from", "run_folder", "device")
+_LOCAL_SETTINGS = ("trainer", "ckpt_path", "init_from")
 
 
 def exported(checkpoint: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +21,10 @@ def exported(checkpoint: dict[str, Any]) -> dict[str, Any]:
         for name, value in checkpoint["state_dict"].items()
     }
     kept = {key: checkpoint[key] for key in _KEPT if key in checkpoint}
-    return {**kept, "state_dict": weights, KEY: {**checkpoint[KEY], "config": config}}
+    header = {key: checkpoint[KEY][key] for key in ("format", "program")} | {"config": config}
+    if selection := checkpoint[KEY].get("selection"):
+        header["selection"] = selection | {"scores": None}  # they were measured before the rounding
+    return {**kept, "state_dict": weights, KEY: header}
 
 
 def main(args: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shlex
 from pathlib import Path
 from typing import Any, ClassVar
@@ -90,8 +91,9 @@ class TrainingCLI(LightningCLI):
         if config.data.root is not None:
             config.data.root = str(Path(config.data.root).expanduser().absolute())
         if config.device is not None:
-            config.trainer.accelerator, _, index = config.device.partition(":")
-            config.trainer.devices, config.device = [int(index)] if index.isdigit() else 1, None
+            numbered = re.fullmatch(r"(cuda):(\d+)", config.device)
+            config.trainer.accelerator = numbered[1] if numbered else config.device
+            config.trainer.devices, config.device = [int(numbered[2])] if numbered else 1, None
 
     def instantiate_classes(self) -> None:
         """Everything but the trainer, which needs the run's folder."""

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 import yaml
 from lightning.pytorch import Callback, Trainer
+from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities import rank_zero_info, rank_zero_only
 from lightning.pytorch.utilities.exceptions import SIGTERMException
@@ -18,6 +19,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from vncore.cli import continuation, weights
 from vncore.errors import InputError, Stopped, one_line
 from vncore.io.atomic import writing_atomically
+from vncore.precision import without_tf32
 from vncore.store.checkpoints import Checkpoint, find_checkpoint, read_checkpoint
 from vncore.training import run_folder, tracking
 from vncore.training.acceleration import keep_freed_memory
@@ -50,8 +52,6 @@ class Run:
     def execute(self, resolve: Resolve) -> Trainer:
         keep_freed_memory()
         _quieten_lightning()
-        # TF32 is for training. Its rounding would cost a trained model its stability.
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = self.command == "fit"
         checkpoint = self._load_weights()
         if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
             self.data.prepare_data()
@@ -139,9 +139,10 @@ class Run:
                 callbacks += [best, last]
         if options["accelerator"] == "auto" and not torch.cuda.is_available():
             options["accelerator"] = "cpu"  # Apple's MPS is untried, so it must be asked for
+        if last is None and options["enable_checkpointing"] is not False:  # or Lightning adds a callback of its own
+            options["enable_checkpointing"] = any(isinstance(callback, ModelCheckpoint) for callback in callbacks)
         options |= {
             "callbacks": [*callbacks, StopOnSignal(last)],
-            "enable_checkpointing": last is not None,
             "logger": [*loggers, *_as_list(options["logger"])],
             "plugins": [*_as_list(options["plugins"]), SafeCheckpointIO()],
             # Under SLURM, Lightning resumes from any `hpc_ckpt_N.ckpt` in this folder, so it must be the run's own.
@@ -153,13 +154,16 @@ class Run:
             raise InputError(one_line(error)) from error
 
     def _fit(self, trainer: Trainer) -> None:
+        if torch.cuda.is_available():
+            torch.set_float32_matmul_precision("high")
         source = self.settings["ckpt_path"]
         trainer.fit(self.module, datamodule=self.data, ckpt_path=source and Path(source).expanduser().absolute())
 
     def _evaluate(self, trainer: Trainer) -> None:
         # The callbacks print and write the results.
         quiet = {"return_predictions": False} if self.command == "predict" else {"verbose": False}
-        getattr(trainer, self.command)(self.module, datamodule=self.data, **quiet)
+        with without_tf32():  # it is for training: its rounding would cost a trained model its stability
+            getattr(trainer, self.command)(self.module, datamodule=self.data, **quiet)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -52,11 +52,15 @@ def find_checkpoint(name_or_path: str | Path | None, program: str) -> Path:
 def read_checkpoint(path: Path, program: str | None = None) -> Checkpoint:
     """The checkpoint at `path`, complete and in today's format. It must be `program`'s if one is named."""
     content = path.read_bytes()
-    checkpoint = _unpacked(content, path)
+    return accept(_unpacked(content, path), path, program, content)
+
+
+def accept(checkpoint: Any, path: Path, program: str | None, content: bytes | None) -> Checkpoint:
+    """Check and complete, in place, what was loaded from `path`. `content` is that file's, where it is known."""
     _require_complete(checkpoint, path)
     if program not in (None, checkpoint[KEY]["program"]):
         raise InputError(f"{path}: a checkpoint of `{checkpoint[KEY]['program']}`, not of `{program}`")
-    checkpoint[ORIGIN] = {"path": str(path), "sha256": hashlib.sha256(content).hexdigest()}
+    checkpoint[ORIGIN] = {"path": str(path), "sha256": content and hashlib.sha256(content).hexdigest()}
     try:
         migrate_checkpoint(checkpoint)
         _copy_in_shipped_parts(checkpoint)
@@ -119,12 +123,16 @@ def restore_network(checkpoint: Checkpoint, part: str | None = None) -> Network:
 
 
 def load_weights(
-    network: Network, checkpoint: Checkpoint, part: str | None = None, kept: list[str] | None = None
+    network: Network,
+    checkpoint: Checkpoint,
+    part: str | None = None,
+    kept: list[str] | None = None,
+    strict: bool = True,
 ) -> None:
     """The frozen parts `kept` keep their weights: by default those that were chosen by name and brought their own."""
     kept = [name for name, frozen in frozen_parts(network).items() if frozen.loaded] if kept is None else kept
     try:
-        network.load_state_dict(keep_parts(network, network_weights(checkpoint, part), kept))
+        network.load_state_dict(keep_parts(network, network_weights(checkpoint, part), kept), strict)
     except RuntimeError as error:
         raise InputError(f"{checkpoint[ORIGIN]['path']} does not fit the network: {one_line(error)}") from error
 

@@ -72,13 +72,23 @@ class Learner(LightningModule):
             register_package(package)
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: str | Path, map_location: Any = None, **changes: Any) -> Self:  # type: ignore[override]
-        """The module of a checkpoint or of a shipped model's name. Keywords replace the constructor's arguments."""
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | Path,
+        map_location: str | torch.device | None = None,
+        strict: bool | None = None,
+        weights_only: bool | None = None,
+        **changes: Any,
+    ) -> Self:
+        """The module of a checkpoint or of a shipped model's name, on the CPU by default. It is read weights only.
+
+        Other keywords replace the constructor's arguments. Without `strict`, a given `network` takes what fits it.
+        """
         cls.register_classes()
         checkpoint = checkpoints.read_checkpoint(checkpoints.find_checkpoint(checkpoint_path, cls.program), cls.program)
         stored = checkpoint[KEY]["config"]["model"]
         if "network" in changes:
-            checkpoints.load_weights(changes["network"], checkpoint)
+            checkpoints.load_weights(changes["network"], checkpoint, strict=strict is not False)
         else:
             changes["network"] = checkpoints.restore_network(checkpoint).train()
         if "loss" not in changes and stored.get("loss"):
@@ -188,8 +198,9 @@ class Learner(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         fitting, data = self.trainer.state.fn == "fit", self.trainer.datamodule  # type: ignore[attr-defined]
-        if ORIGIN not in checkpoint:  # a plain Trainer has read it
-            checkpoint |= checkpoints.read_checkpoint(Path(str(self.trainer.ckpt_path)), self.program)
+        if ORIGIN not in checkpoint:  # a plain Trainer has read it, perhaps from a URL
+            path = Path(str(self.trainer.ckpt_path))
+            checkpoints.accept(checkpoint, path, self.program, path.read_bytes() if path.is_file() else None)
         named = [name for name, part in frozen_parts(self).items() if part.loaded and not (fitting and part.thawed)]
         checkpoint["state_dict"] = keep_parts(self, checkpoint["state_dict"], named)
         self.origin = checkpoints.origin_of(checkpoint)

@@ -49,8 +49,14 @@ class StopOnSignal(Callback):
             raise Stopped(number, "checkpoints are switched off")
         self.last.save(trainer)
         if number == _requeue_signal(trainer) and trainer.is_global_zero:
-            subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]], check=False)
+            subprocess.run(["scontrol", "requeue", _slurm_job()], check=False)
         raise Stopped(number, f"resume with --ckpt_path {self.last.path}" if trainer.is_global_zero else "")
+
+
+def _slurm_job() -> str:
+    """One task of an array has the array's own number, which would requeue them all."""
+    in_array = "SLURM_ARRAY_JOB_ID" in os.environ
+    return ("{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}" if in_array else "{SLURM_JOB_ID}").format_map(os.environ)
 
 
 def _requeue_signal(trainer: Trainer) -> int | None:

@@ -21,7 +21,7 @@ def resume(commands, folder, *flags):
 @pytest.mark.parametrize(
     ("stop", "flags"),
     [
-        (callback("StopAt", batches=2), []),
+        (callback("StopAt", batches=2), ["--trainer.enable_progress_bar=true"]),
         (callback("StopAt", batches=4), ["--trainer.max_steps=11"]),
         (callback("StopAt", batches=6), ["--trainer.val_check_interval=2", "--data.num_workers=1"]),
         (callback("StopAt", batches=7), ["--trainer.accumulate_grad_batches=2"]),

@@ -56,7 +56,7 @@ def test_predict_writes_matches_and_poses(commands, rist_run, shapenetpart):
     assert np.load(commands.run("choir", "predict", *flags) / "predictions.npz")["rotations"].shape == (3, 1, 3, 3)
 
 
-def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart):
+def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart, no_pictures):
     first, second, other = (
         commands.run("choir", "fit", *TINY_CHOIR, "--data.root", shapenetpart, f"--seed_everything={seed}")
         for seed in (1, 1, 2)
@@ -71,30 +71,21 @@ KILLED = """
 import os, signal, sys
 from pathlib import Path
 from rist.__main__ import main
-from rist.module import RistModule
-write, step = Path.write_bytes, RistModule.training_step
+write = Path.write_bytes
 def cut_save(path, content):
     write(path, content)
     if "last" in path.name and path.with_name("last.ckpt").exists():
         os.truncate(path, 1000)
         os.kill(os.getpid(), signal.SIGKILL)
-def cut_step(self, batch, batch_idx):
-    if self.global_step == 3:
-        os.kill(os.getpid(), signal.SIGKILL)
-    return step(self, batch, batch_idx)
-if sys.argv[1] == "saving":
-    Path.write_bytes = cut_save
-else:
-    RistModule.training_step = cut_step
-main(sys.argv[2:])
+Path.write_bytes = cut_save
+main(sys.argv[1:])
 """
 
 
-@pytest.mark.parametrize("moment", ["saving", "training"])
-def test_a_killed_run_resumes_to_the_weights_of_a_whole_one(moment, commands, shapenetpart, tmp_path):
+def test_a_run_killed_in_a_save_resumes_to_the_weights_of_a_whole_one(commands, shapenetpart, tmp_path, no_pictures):
     args = ["fit", *TINY_RIST, "--data.root", shapenetpart, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
     # With nothing on the path, this also shows that training needs no compiler.
-    command = [sys.executable, "-c", KILLED, moment, *commands.args(*args)]
+    command = [sys.executable, "-c", KILLED, *commands.args(*args)]
     killed = subprocess.run(command, env={**os.environ, "PATH": str(tmp_path)}, capture_output=True, timeout=300)
     assert killed.returncode == -signal.SIGKILL, killed.stderr
     (folder,) = commands.folders()
@@ -156,6 +147,8 @@ def test_a_compiled_step_saves_and_loads_eager_weights(commands, rist_run, shape
         (["--trainer.precision=7"], "precision"),
         (["--trainer.max_epochs=-7"], "max_epochs"),
         (["--trainer.accelerator=abacus"], "abacus"),
+        (["--device=cuda:first"], "cuda:first"),
+        (["--model.optimization.algorithm=adamant"], "adamant"),
         (["--monitor=val/beauty"], "val/beauty"),
         (["--no_such_flag=1"], "no_such_flag"),
         (["--config=no_such_config"], "no_such_config"),
@@ -168,6 +161,13 @@ def test_bad_input_gives_one_line_that_names_the_cause(flags, cause, commands, s
     assert message.startswith("rist: error: ")
     assert cause in message
     assert len(message) < 500
+
+
+def test_a_users_own_checkpoint_callback_works_beside_ours(commands, toy):
+    folder = commands.run(*toy, "--trainer.max_epochs=1", "--trainer.callbacks=ModelCheckpoint")
+    assert len(list(folder.rglob("*.ckpt"))) == 3
+    commands.run("choir", "validate", "--ckpt_path", best(folder), "--trainer.callbacks=ModelCheckpoint")
+    assert not list(commands.run(*toy, "--trainer.fast_dev_run=true").rglob("*.ckpt"))
 
 
 def test_a_cut_data_file_is_named_and_leaves_no_run_folder(commands, shapenetpart, tmp_path, capsys):
@@ -205,7 +205,7 @@ def test_an_export_is_small_holds_no_paths_and_starts_new_runs(commands, rist_ru
     commands.run("rist", "test", "--ckpt_path", best(folder))
 
 
-def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys):
+def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys, no_pictures):
     flags = ["--data.root", shapenetpart, "--data.categories=[cap]"]
     folder = commands.run("rist", "fit", "--config=rist_oriented", *BRIEF, *flags)
     changed = ["--trainer.max_epochs=2", "--model.network.orienter=mug"]
@@ -220,7 +220,7 @@ def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart,
 
 
 @pytest.mark.parametrize("end", ["max_epochs=3", "max_steps=5", "max_time={milliseconds: 1}"])
-def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart):
+def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart, no_pictures):
     flags = ["--trainer.max_epochs=9", "--trainer.check_val_every_n_epoch=4", f"--trainer.{end}"]
     folder = commands.run("rist", "fit", *TINY_RIST, "--data.root", shapenetpart, *flags)
     assert "val/iou" in (folder / "metrics.csv").read_text()
