@@ -34,8 +34,9 @@ def write_score_tables(trainer: Trainer, split: str, records: list[ScoreRows]) -
     if not trainer.is_global_zero:
         return
     data = shape_data(trainer)
+    ids = np.array(data.splits[split].ids) if data else None
     for table in dict.fromkeys(rows.table for rows in records):
-        columns = _joined([rows for rows in records if rows.table == table], data and np.array(data.splits[split].ids))
+        columns = _joined([rows for rows in records if rows.table == table], ids)
         with writing_atomically(run_folder(trainer) / f"{split}_{table}.csv") as scratch:
             write_csv(scratch, columns)
 

@@ -111,7 +111,7 @@ class Run:
         network, shapes = self.module.network, self.validation or {}
         causes = continuation.changes_to_validation(checkpoint, resolve(checkpoint), self.settings, network, shapes)
         if not causes:
-            rule = self._rule(self.settings["monitor"] or (best and best.metric))
+            rule = self._rule(self.settings["monitor"] or (best.metric if best else None))
             if best is None or (rule.metric, rule.higher_is_better) == (best.metric, best.higher_is_better):
                 self.selection = best or rule
                 return folder

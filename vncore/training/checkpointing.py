@@ -60,7 +60,7 @@ def selection_rule(
         monitor = f"val/{next(usable, LOSS)}"
     measure = measure_of(monitor, scorers)
     if mode is not None:
-        return Selection(monitor, mode == "max", measure and measure.uses_labels)
+        return Selection(monitor, mode == "max", measure.uses_labels if measure else None)
     if measure is None or measure.higher_is_better is None:
         raise InputError(
             f"no scorer says whether a higher {monitor} is better: check it, or add --monitor_mode max|min"

@@ -162,7 +162,7 @@ class Learner(LightningModule):
         scheduler = self.optimization.scheduler(optimizer, *self._run_length())
         if self._resumed is not None:
             self.optimization.require_same_length(scheduler.state_dict(), self._resumed[2])
-        config = {"scheduler": scheduler, "interval": self.optimization.schedule_interval}
+        config: dict[str, Any] = {"scheduler": scheduler, "interval": self.optimization.schedule_interval}
         if isinstance(scheduler, ReduceLROnPlateau):
             # Validation steps it. Lightning would do so after the checkpoint is saved, and in epochs without a score.
             config |= {"monitor": "val/loss", "frequency": sys.maxsize}
