@@ -7,6 +7,7 @@ from torch.utils.data import DataLoader
 from datamodules.augmentation import Augmentation
 from datamodules.module import ShapeDataModule
 from datamodules.rarity import rarity
+from tests.test_gpu_readiness import HostCopies
 from vncore.batches import partners_within
 
 seeded = settings(derandomize=True, max_examples=25, deadline=None)
@@ -111,3 +112,15 @@ def test_the_odd_shape_among_copies_is_the_rarest():
 def test_the_validation_shapes_can_stand_in_for_the_training_ones(shapenetpart):
     splits = module(shapenetpart, train_split="val").splits
     assert splits["train"].ids == splits["val"].ids != module(shapenetpart).splits["train"].ids
+
+
+def test_augmenting_a_batch_copies_nothing_from_the_host(shapenetpart):
+    damage = {"stretch": (0.1, 0.2, 0.1), "mirror": True, "noise": 0.02, "patch": 0.1, "cut": 0.2, "uneven_density": 1}
+    data = module(
+        shapenetpart, rotate_train=True, train_labels=True, augmentation=Augmentation(**damage), steps_per_epoch=2
+    )
+    first, second = data.train_dataloader()
+    data.on_after_batch_transfer(first, 0)  # constants are copied once
+    with HostCopies() as copies:
+        data.on_after_batch_transfer(second, 0)
+    assert not copies.found

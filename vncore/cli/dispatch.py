@@ -1,6 +1,9 @@
 """The entry point of both commands. It imports only the subcommand that is called, so help is instant."""
 
+import atexit
+import gc
 import importlib
+import os
 import signal
 import sys
 
@@ -19,7 +22,9 @@ TRAINING_HELP = {
 
 def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | None) -> int:
     """Run a subcommand and return the exit code. Bad input ends in one line on stderr, with no traceback."""
-    args = sys.argv[1:] if args is None else args
+    if args is None:
+        args = sys.argv[1:]
+        atexit.register(gc.freeze)  # spares the collector's pass over torch's objects at exit
     subcommands = {name: (f"{program}.commands.training", text) for name, text in TRAINING_HELP.items()} | own
     subcommands["export"] = ("vncore.cli.export", "write a checkpoint's weights alone, in half precision")
     subcommands["compare"] = ("vncore.cli.compare", "run a set of configs and print our table beside the paper's")
@@ -30,6 +35,8 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
     try:
         if args[0] not in subcommands:
             raise InputError(f"unknown command {args[0]!r}: choose from {', '.join(subcommands)}")
+        if args[0] in own:  # NumPy's idle threads spin, and take the cores from the workers
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         module = importlib.import_module(subcommands[args[0]][0])
         if args[0] == "compare":
             return module.compare(program, args[1:])

@@ -42,6 +42,9 @@ class ShapeSplit(Protocol):
     def part_counts(self) -> list[int] | None: ...
     @property
     def keypoints(self) -> np.ndarray | None: ...
+    @property
+    def headless(self) -> frozenset[str]:
+        """The categories whose stored shapes stand upright, but face anywhere."""
 
 
 @runtime_checkable

@@ -4,6 +4,7 @@ import json
 import struct
 
 import pytest
+import wandb
 import yaml
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -17,6 +18,7 @@ BLOCK, HEADER = 32768, 7
 
 def records(folder):
     """A `.wandb` file is a LevelDB log of protobuf records."""
+    wandb.teardown()  # older releases finish the file only when their service ends
     (path,) = folder.glob("wandb/offline-run-*/*.wandb")
     data, position, pending = path.read_bytes(), HEADER, b""
     while position + HEADER <= len(data):

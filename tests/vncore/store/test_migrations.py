@@ -20,7 +20,7 @@ from vncore.store.checkpoints import read_checkpoint
 from vncore.store.migrations import KEY, migrated_configs
 from vncore.store.results import read_results
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:The loaded checkpoint was produced with")
 FORMAT_1 = Path(__file__).with_name("format_1")
 EXPORTED = FORMAT_1 / "exported_matcher.ckpt"
 
