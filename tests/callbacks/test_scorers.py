@@ -82,7 +82,7 @@ def test_the_sanity_check_leaves_no_state(commands, shapenetpart):
     )
     first, second = (list(csv.DictReader((run / "metrics.csv").read_text().splitlines())) for run in (plain, checked))
     assert first == second
-    assert first[0]["val/pairs"] == "2.0"
+    assert first[-1]["val/pairs"] == "2.0"
 
 
 def test_cutting_keeps_labels_with_their_points():

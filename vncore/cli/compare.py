@@ -12,7 +12,7 @@ from rich.markup import escape
 from rich.table import Table
 
 from vncore.cli import stages
-from vncore.cli.configs import SHIPPED, find_config, read_config_chain
+from vncore.cli.configs import SHIPPED, find_config, merged, read_config_chain
 from vncore.errors import InputError
 from vncore.io.atomic import writing_atomically
 from vncore.store.results import read_results
@@ -89,10 +89,11 @@ def _runs(
     program: str, config: Path, chain: list[dict[str, Any]], flags: list[str], seeds: list[int] | None, root: Path
 ) -> dict[str, dict[str, Any]]:
     """The test results by the name of the run's folder. Every seed is tested on the same rotations."""
-    if not any(each.get("model", {}).get("loss") for each in chain):  # a baseline has nothing to train or to seed
+    settings = merged(chain)
+    if not settings.get("model", {}).get("loss"):  # a baseline has nothing to train or to seed
         tested = stages.run_stage(program, ["test", "--config", str(config), *flags], root)
         return {tested.name: read_results(tested)}
-    test_seed = [0, *(each["data"]["seed"] for each in chain if "seed" in each.get("data", {}))][-1]
+    test_seed = settings.get("data", {}).get("seed", 0)
     runs = {}
     for seeding in [[f"--seed_everything={seed}", f"--data.seed={seed}"] for seed in seeds] if seeds else [[]]:
         trained = stages.run_stage(program, ["fit", "--config", str(config), *flags, *seeding], root)

@@ -34,3 +34,12 @@ def read_config_chain(path: Path, children: tuple[Path, ...] = ()) -> list[dict[
         return [config]
     parent = find_config(str(config.pop("extends")), path.parent)
     return [*read_config_chain(parent, (*children, path.resolve())), config]
+
+
+def merged(configs: list[dict[str, Any]]) -> dict[str, Any]:
+    """Sections are merged, and within them later values win."""
+    result: dict[str, Any] = {}
+    for key, value in (item for config in configs for item in config.items()):
+        both_sections = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged([result[key], value]) if both_sections else value
+    return result

@@ -4,7 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from vncore.cli.configs import find_config, merged, read_config_chain
 from vncore.errors import InputError
+from vncore.store.migrations import KEY
 
 _KEPT = ("pytorch-lightning_version", "epoch", "global_step")
 _LOCAL_SETTINGS = ("trainer", "ckpt_path", "init_from")
@@ -12,8 +14,6 @@ _LOCAL_SETTINGS = ("trainer", "ckpt_path", "init_from")
 
 def exported(checkpoint: dict[str, Any]) -> dict[str, Any]:
     """Matrices go to half precision. Vectors, which include the batch statistics, stay as they are."""
-    from vncore.store.checkpoints import KEY
-
     config = {key: value for key, value in checkpoint[KEY]["config"].items() if key not in _LOCAL_SETTINGS}
     config["data"] = {**config.get("data", {}), "root": None}
     weights = {
@@ -38,6 +38,7 @@ def main(args: list[str]) -> int:
         metavar="PART=MODEL",
         help="for models that ship in the package: hold only the name of a shipped orienter, as in orienter=chair",
     )
+    parser.add_argument("--data", metavar="CONFIG", help="make this config's data the default, in place of the run's")
     options = parser.parse_args(args)
     if options.output.exists():
         raise InputError(f"{options.output} exists already")
@@ -45,7 +46,10 @@ def main(args: list[str]) -> int:
         raise InputError(f"{options.checkpoint}: no such checkpoint file")
     from vncore.store.checkpoints import read_checkpoint, refer_to_shipped, write_checkpoint
 
-    checkpoint = exported(read_checkpoint(options.checkpoint))
+    checkpoint = read_checkpoint(options.checkpoint)
+    if options.data:
+        checkpoint[KEY]["config"]["data"] = merged(read_config_chain(find_config(options.data))).get("data", {})
+    checkpoint = exported(checkpoint)
     for reference in options.shipped:
         part, _, name = reference.partition("=")
         refer_to_shipped(checkpoint, part, name)

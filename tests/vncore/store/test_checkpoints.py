@@ -14,7 +14,7 @@ from choir.networks.baselines import PrincipalAxes
 from choir.networks.loading import load_orienter
 from rist.__main__ import main
 from rist.networks.loading import load_matcher
-from tests.commands import best, last
+from tests.commands import best, last, metrics_of
 from tests.toy import stored
 from vncore.errors import InputError
 from vncore.store import checkpoints
@@ -107,3 +107,13 @@ def test_only_a_frozen_part_can_be_replaced_by_a_name(rist_run, tmp_path, capsys
     ):
         assert main(["export", str(source), str(tmp_path / "out.ckpt"), "--shipped", reference]) == 1
         assert cause in capsys.readouterr().err
+
+
+def test_an_export_can_default_to_other_data(commands, shapenetpart, tmp_path, no_pictures):
+    (tmp_path / "caps.yaml").write_text(
+        "extends: rist_oriented\ndata: {categories: [cap], augmentation: {mirror: true}}"
+    )
+    assert main(["export", str(EXPORTED), str(tmp_path / "out.ckpt"), "--data", str(tmp_path / "caps.yaml")]) == 0
+    assert stored(tmp_path / "out.ckpt")[KEY]["config"]["data"]["augmentation"].keys() > {"mirror", "stretch"}
+    flags = ["--data.root", shapenetpart, "--transfer.test_pairs=1"]
+    assert "test/iou/cap" in metrics_of(commands.run("rist", "test", "--ckpt_path", tmp_path / "out.ckpt", *flags))
