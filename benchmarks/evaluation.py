@@ -31,8 +31,8 @@ def rist_test(setting: Setting) -> Row:
 
 
 @torch.no_grad()
-def pairs_test(setting: Setting, build: Callable[[], Network]) -> Row:
-    count = setting.batch(32, setting.by_size(341, 341, 34), large_on_cpu=2)
+def pairs_test(setting: Setting, build: Callable[[], Network], cpu_shapes: int) -> Row:
+    count = setting.batch(cpu_shapes, setting.by_size(341, 341, 34), large_on_cpu=2)
     category, network = test_category(count, setting.points(), setting.device), build().to(setting.device).eval()
     ours = setting.measure(lambda: TransferScorer().score(network, category))
     return Row(_pairs_work(category, ours), ours)

@@ -39,7 +39,10 @@ def ordered_pairs(count: int, limit: int | None) -> Tensor:
 
 def transferred_parts(match: Correspondence, parts: Tensor, part_count: int) -> Tensor:
     """The target's labels; `part_count` where its source points have none."""
-    return label_shares(match, torch.where(parts < 0, part_count, parts), part_count + 1).argmax(-1)
+    labels = torch.where(parts < 0, part_count, parts)
+    if match.candidates is None and match.neighbors is None:  # one vote needs no counting
+        return labels.gather(1, match.indices)
+    return label_shares(match, labels, part_count + 1).argmax(-1)
 
 
 class TransferScorer(Scorer):

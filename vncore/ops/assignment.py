@@ -18,7 +18,7 @@ OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
 """In the closing rounds nobody is outbid any more, so that nearly every point ends with a partner near it."""
 _STORED_POINTS = 4096
 """Up to this size the cost matrix, 64 MiB, is kept between rounds."""
-_ROWS_IN_CACHE = 96
+_ROWS_IN_CACHE = 256
 _INCREMENT = 0.2
 """The least that a bid adds to a price, in Chamfer distances of the two clouds."""
 _LEAST_INCREMENT = 1e-12
