@@ -52,6 +52,7 @@ class Commands:
         command = [sys.executable, "-m", program, *self.args(*args)]
         result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
         assert result.returncode == 0, result.stderr
+        assert "leaked" not in result.stderr
         (folder,) = self.folders() - before
         return folder
 

@@ -24,7 +24,7 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
     """Run a subcommand and return the exit code. Bad input ends in one line on stderr, with no traceback."""
     if args is None:
         args = sys.argv[1:]
-        atexit.register(gc.freeze)  # spares the collector's pass over torch's objects at exit
+        atexit.register(_skip_last_collection)
     subcommands = {name: (f"{program}.commands.training", text) for name, text in TRAINING_HELP.items()} | own
     subcommands["export"] = ("vncore.cli.export", "write a checkpoint's weights alone, in half precision")
     subcommands["compare"] = ("vncore.cli.compare", "run a set of configs and print our table beside the paper's")
@@ -50,3 +50,9 @@ def dispatch(program: str, summary: str, own: Subcommands, args: list[str] | Non
     except KeyboardInterrupt as error:
         print(f"{program}: interrupted" + (f": {error}" if error.args else ""), file=sys.stderr)
         return SIGNAL_EXIT + signal.SIGINT
+
+
+def _skip_last_collection() -> None:
+    """The collector's pass over torch's objects is a good part of a short command. Triton would list them as leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
