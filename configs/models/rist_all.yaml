@@ -1,4 +1,4 @@
-# The shipped matcher for all nine categories.
+# The first stage of every shipped matcher: the nine categories.
 extends: rist_oriented
 data:
   categories: [airplane, cap, car, chair, guitar, laptop, motorbike, mug, table]

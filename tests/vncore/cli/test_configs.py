@@ -53,6 +53,7 @@ def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointn
 
         root = write_mixed(tmp_path / "data")
     flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
+    flags += ["--data.categories=null"] if settings.get("data.dataset") == "mixed" else []
     if name not in FITTED:
         folder = commands.run(program, "fit", "--config", name, *flags, "--trainer.max_epochs=0")
         assert (folder / "config.yaml").is_file()
