@@ -67,11 +67,6 @@ class OrientModel(NetworkRunner):
         self.orienter = orienter
         self._floors = FloorRemover(orienter, self.device, shipped)
 
-    def prepare(self, points: ShapeLike, gravity: ArrayLike | None = None, floor: bool = True) -> Prepared:
-        """The network's cloud of a shape, which `orient` takes too. With `floor`, a floor under it is left out."""
-        shape = as_shape(points, "the cloud")
-        return self._floors.prepare(shape, _against(gravity)) if floor else prepare(shape)
-
     def orient(
         self, points: ShapeLike | Prepared, up: str = "y", gravity: ArrayLike | None = None, floor: bool = True
     ) -> Pose:
