@@ -28,12 +28,17 @@ def spread_rows(size: int, count: int | None, device: torch.device) -> Tensor:
 
 def farthest_rows(points: Tensor, count: int) -> Tensor:
     """`(B, count)` rows of `(B, N, D)`: the farthest from the mean, then each time the farthest from those so far."""
-    rows = [(points - points.mean(1, keepdim=True)).norm(dim=-1).argmax(1, keepdim=True)]
-    gaps = torch.full_like(points[..., 0], torch.inf)
+    planes = points.detach().mT.contiguous()
+
+    def squared_distances(center: Tensor) -> Tensor:
+        return (planes - center).square_().sum(1, keepdim=True)
+
+    rows = [squared_distances(planes.mean(2, keepdim=True)).argmax(2, keepdim=True)]
+    gaps = torch.full_like(planes[:, :1], torch.inf)
     while len(rows) < count:
-        gaps = gaps.minimum((points - gather_rows(points, rows[-1])).norm(dim=-1))
-        rows.append(gaps.argmax(1, keepdim=True))
-    return torch.cat(rows, dim=1)
+        gaps.clamp_max_(squared_distances(planes.gather(2, rows[-1].expand(-1, planes.shape[1], -1))))
+        rows.append(gaps.argmax(2, keepdim=True))
+    return torch.cat(rows, dim=2)[:, 0]
 
 
 class Neighbors(NamedTuple):

@@ -31,7 +31,13 @@ def _factors(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
     """`(B, D + 2, M)` and `(B, D + 2, W)`, whose columns' dot products are the squared distances."""
     (batch, size, dimensions), count = queries.shape, references.shape[1]
     width = block_width(count)
-    both = queries.new_ones(batch, dimensions + 2, size + width)
+    # Wide rows vectorise as they are stored, and narrow ones only once they are transposed.
+    terms, columns = dimensions + 2, size + width
+    both = (
+        queries.new_ones(batch, terms, columns)
+        if dimensions < CACHE_LINE
+        else queries.new_ones(batch, columns, terms).mT
+    )
     left, right = both[..., :size], both[..., size:]
     left[:, :-2], right[:, :-2, :count] = queries.mT, references.mT
     # Distances by matrix product lose their digits far from the origin.
