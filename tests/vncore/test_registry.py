@@ -34,7 +34,9 @@ def test_stored_names_stay_known_and_are_not_taken_by_a_users_class(commands, sh
     RistModule.register_classes()
     assert all(find_class(name).__module__.startswith(("rist.", "choir.")) for name in RELEASED)
     assert find_class(f"{__name__}.Rist") is Rist
-    commands.run("rist", "fit", *TINY_RIST, "--data.root", shapenetpart, "--trainer.max_epochs=0")
+    commands.run(
+        "rist", "fit", *TINY_RIST, "--data.root", shapenetpart, "--model.network=Rist", "--trainer.max_epochs=0"
+    )
 
 
 def test_a_spec_is_plain_data_that_builds_the_same_again_after_its_module_has_moved():

@@ -3,6 +3,7 @@
 import argparse
 import copy
 import importlib.util
+import itertools
 import json
 import re
 import sys
@@ -19,6 +20,7 @@ from vncore.store.migrations import migrated_configs
 _ONE_COMMANDS = ("ckpt_path", "init_from")
 _TRAININGS = ("trainer", "wandb")
 _TRAINER_CLASSES = ("accelerator", "strategy", "logger", "callbacks", "profiler", "plugins")
+_CLASS_FLAG = re.compile(r"--model\.(?:network|loss)(?:\.help)?(?=$|=)")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)+")
 
 
@@ -44,7 +46,7 @@ def expand_arguments(program: str, args: list[str], test_conditions: Iterable[st
     for name in known.config:
         configs += read_config_chain(find_config(name))
     run_name = program if known.ckpt_path else Path(known.config[0]).stem
-    return [*map(as_flag, migrated_configs(configs)), *flags], run_name
+    return [*map(as_flag, migrated_configs(configs)), *_with_located_classes(flags)], run_name
 
 
 def as_flag(config: dict[str, Any]) -> str:
@@ -70,6 +72,14 @@ def stored_config(checkpoint: checkpoints.Checkpoint, dropped: Iterable[str] = (
         if is_foreign and (package in sys.modules or importlib.util.find_spec(package)):
             raise unknown_class(name)
     return config
+
+
+def _with_located_classes(flags: list[str]) -> list[str]:
+    words = [word for flag in flags for word in (flag.split("=", 1) if _CLASS_FLAG.match(flag) else [flag])]
+    return [
+        _located(word) if _CLASS_FLAG.fullmatch(before) and "." not in word else word
+        for before, word in itertools.pairwise(["", *words])
+    ]
 
 
 def _located(name: str) -> str:
