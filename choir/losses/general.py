@@ -18,8 +18,6 @@ from vncore.precision import full_precision, uncompiled
 from vncore.rotations import matrix_to_rotvec, rotvec_to_matrix
 from vncore.training.loss import Loss
 
-_NEAR_SHARE = 0.72
-"""Of the examples, those that are nearly right, as most flat frames and all later rounds are."""
 _LEVEL_ANGLE = math.radians(8)
 """A corrected pose that is tilted by less counts as level."""
 _LOOSE_HEADING = (1.0, 0.3, 1.0)
@@ -54,6 +52,7 @@ class GeneralLoss(Loss):
         floor: Weight of the cross-entropy of "it stands on a floor".
         level: Weight of the cross-entropy of "the correction levels it".
         wobble: The largest standard deviation, in radians an axis, of the poses that are nearly right.
+        near: Their share. Most others are principal frames, whose axes give no hint of which face is the bottom.
     """
 
     def __init__(
@@ -64,9 +63,10 @@ class GeneralLoss(Loss):
         floor: float = 1.0,
         level: float = 0.2,
         wobble: float = 0.13,
+        near: float = 0.72,
     ) -> None:
         self.weights = {"correction": correction, "kind": kind, "whole": whole, "floor": floor, "level": level}
-        self.wobble = wobble
+        self.wobble, self.near = wobble, near
 
     def accepts(self, network: Any) -> bool:
         return isinstance(network, GeneralChoir)
@@ -106,7 +106,7 @@ class GeneralLoss(Loss):
         generator = torch.Generator(device).manual_seed(batch["seed"])
         lots, wobbles = torch.rand(2, count, 1, generator=generator, device=device)
         near = rotvec_to_matrix(self.wobble * wobbles * torch.randn(count, 3, generator=generator, device=device))
-        poses = poses_met_in_use(aligned, near, lots[..., None], _NEAR_SHARE, generator)
+        poses = poses_met_in_use(aligned, near, lots[..., None], self.near, generator)
 
         mates = same_up(cube)
         headings = cube[mates[0].argsort(descending=True, stable=True)[:HEADINGS]]
