@@ -58,6 +58,7 @@ class Scanning:
         sparse: Of clouds, thinned to as few as 100 points.
         floor: Of clouds, standing on a floor. Most of them are also views.
         floor_bits: Of clouds, with a few points of floor left around their feet.
+        low: Of views, taken from the side, at most 15 degrees up, as from a vehicle.
     """
 
     views: float = 0.0
@@ -66,6 +67,7 @@ class Scanning:
     sparse: float = 0.0
     floor: float = 0.0
     floor_bits: float = 0.0
+    low: float = 0.0
 
     def __post_init__(self) -> None:
         if not all(0 <= share <= 1 for share in astuple(self)):
@@ -95,6 +97,8 @@ class Scanning:
     def _view(self, points: Tensor, has_floor: Tensor, lots: _Lots) -> Tensor:
         # Cameras are mostly held a little above the object. Nothing is seen from under a floor.
         elevation = torch.where(lots.chance(0.85), lots.uniform(0, 55), lots.uniform(-20, 85))
+        if self.low:
+            elevation = torch.where(lots.chance(self.low), lots.uniform(0, 15), elevation)
         elevation = torch.where(has_floor, elevation.clamp_min(8), elevation).deg2rad()
         heading = lots.uniform(0, 2 * math.pi)
         towards = torch.cat([elevation.cos() * heading.cos(), elevation.sin(), elevation.cos() * heading.sin()], 1)

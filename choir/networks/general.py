@@ -180,10 +180,6 @@ class GeneralChoir(Network):
             fronted=kinds @ self.is_fronted.double(),
         )
 
-    def pose_scores(self, clouds: Tensor, frames: Tensor) -> Tensor:
-        """Log-probabilities `(B, 24)` of the cube rotations of `frames`, for float64 clouds of unit spread."""
-        return PoseSearch(self, self.cube, clouds, None).poll(frames).log_probabilities
-
     @full_precision
     def floor_chance(self, points: Tensor, up: Tensor) -> Tensor:
         """`(B,)`: the chance that each cloud is an object on a floor, which `up` `(B, 3)` points away from."""

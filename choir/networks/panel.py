@@ -22,8 +22,9 @@ class ChoirPanel(Network):
 
     Args:
         general: A `GeneralChoir`, or its checkpoint. It finds the frame, and says what the object is.
-        specialists: By kind, a shipped orienter's name or a checkpoint. It gives a second opinion on the 24 poses.
-        trust: The specialist's share of the log-probabilities.
+        specialists: By kind, a shipped orienter's name or a checkpoint. A `ScoredChoir` gives a second opinion on the
+            24 poses. A `GeneralChoir` searches anew, as it must where the rival pose is no cube rotation away.
+        trust: A second opinion's share of the log-probabilities.
     """
 
     def __init__(
@@ -33,6 +34,8 @@ class ChoirPanel(Network):
         self.general, self.trust = frozen_orienter(general), trust
         if not isinstance(self.general.network, GeneralChoir):
             raise InputError(f"general must be a GeneralChoir, not a {type(self.general.network).__name__}")
+        if not 0 <= trust < 1:
+            raise InputError(f"trust must be at least 0 and below 1, not {trust}")
         parts = {kind: frozen_orienter(specialist) for kind, specialist in (specialists or {}).items()}
         self.specialists: Any = nn.ModuleDict(parts)
         self.init_args |= {
@@ -57,14 +60,21 @@ class ChoirPanel(Network):
     @full_precision
     def examine(self, points: Tensor, up: Tensor | None = None) -> tuple[Recognition, Evidence]:
         general = self.general.network
-        return general.conclude(self._consulted(general.examine(points, up)))
-
-    def _consulted(self, finding: Finding) -> Finding:
-        verdict = finding.verdict
-        scores, is_whole = verdict.log_probabilities.clone(), (missing(verdict) < _WHOLE).tolist()
-        kinds = self.general.network.names(verdict)
+        finding = general.examine(points, up)
+        kinds, is_whole = general.names(finding.verdict), (missing(finding.verdict) < _WHOLE).tolist()
         for kind, specialist in self.specialists.items():
             if rows := [row for row, name in enumerate(kinds) if name == kind and is_whole[row]]:
-                opinion = specialist.network.pose_scores(finding.clouds[rows], finding.frames[rows])
-                scores[rows] = ((1 - self.trust) * scores[rows] + self.trust * opinion).log_softmax(1)
-        return finding._replace(verdict=verdict._replace(log_probabilities=scores))
+                self._consult(specialist.network, finding, rows, None if up is None else up[rows])
+        return general.conclude(finding)
+
+    def _consult(self, specialist: Any, finding: Finding, rows: list[int], up: Tensor | None) -> None:
+        """Change these rows of the finding. The kind and the whole object's centre stay the general orienter's."""
+        frames, verdict = finding.frames[rows], finding.verdict
+        if isinstance(specialist, GeneralChoir):
+            own = specialist.examine(finding.points[rows], up)
+            finding.poses[rows], verdict.level[rows] = own.poses, own.verdict.level
+            verdict.log_probabilities[rows] = own.verdict.log_probabilities
+        else:
+            opinion = self.trust * specialist.pose_scores(finding.clouds[rows], frames)
+            scores = (1 - self.trust) * verdict.log_probabilities[rows] + opinion
+            verdict.log_probabilities[rows] = scores.log_softmax(1)
