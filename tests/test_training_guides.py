@@ -55,7 +55,6 @@ def test_guide_command(line, commands, shapenetpart, keypointnet, rist_run, tmp_
     if "RUN" in line:
         shutil.copytree(rist_run, tmp_path / "RUN")
     if "BASE_CKPT" in line:
-        line = line.replace("models/choir_all", "models/choir_nine")  # the changelog's upgrade step
         flags = ["--data.root", shapenetpart, "--data.categories=[cap]", "--trainer.limit_val_batches=0"]
         shutil.copy(best(commands.run("choir", "fit", "--config=models/choir_base", *BRIEF, *flags)), "BASE_CKPT")
     words = [{"SHAPENETPART": shapenetpart, "KEYPOINTNET": keypointnet}.get(word, word) for word in shlex.split(line)]

@@ -1,4 +1,4 @@
-extends: models/choir_nine
+extends: models/choir_all
 init_from: nine
 model:
   optimization: {learning_rate: 0.0015}
