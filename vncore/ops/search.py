@@ -74,7 +74,7 @@ def distance_blocks(queries: Tensor, references: Tensor) -> Iterator[tuple[Place
     # Each block reads all references, so wide ones need enough rows to be worth it.
     size = min(max(_CPU_BLOCK, 2 * terms * width), _LARGEST_BLOCK) if queries.is_cpu else _LARGEST_BLOCK
     left = left.mT.contiguous()
-    for place in _places(*queries.shape[:2], 1 << (size // width).bit_length()):
+    for place in _places(len(left), left.shape[1], 1 << (size // width).bit_length()):
         yield place, batched_linear(left[place], right[place[0]].mT)
 
 
