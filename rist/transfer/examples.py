@@ -22,8 +22,10 @@ VOTERS, KEYPOINT_VOTERS = 10, 6
 """How many examples a target is matched with, however many there are."""
 _UNLIKENESS_WEIGHT = 0.4
 """A pair's misfit is its mean cost, plus this much of what its resemblance lacks to 1."""
-_FIT_LIMIT, _FIT_LIMIT_SAME_KIND, _FIT_LIMIT_OTHER_KIND = 0.35, 0.5, 0.27
+_FIT_LIMIT, _FIT_LIMIT_SAME_KIND, _FIT_LIMIT_OTHER_KIND = 0.35, 0.5, 0.22
 """The misfit at which an example is as likely to fit as not, by what the matcher takes the two shapes for."""
+_LONE_ALLOWANCE = 0.08
+"""Added to the limit for one example, and shared out among more: the best of many fits better by chance alone."""
 _FIT_SOFTNESS = 0.02
 _LIKELY, _SURE = 0.5, 0.99
 """A target is flagged unless a fit is likely. Examples are refused only if it is sure that they are of one kind."""
@@ -108,7 +110,7 @@ class ExampleSet:
             if (across.max(1) == table.max(1))[inside].mean() >= _MINGLED:
                 pair = [rows[place] for place in np.unravel_index(across.argmax(), across.shape)]
                 first, second = (self.examples[row].shape for row in pair)
-                if _fit(first, second, self._correspond(first, second), across.max()) > _SURE:
+                if _fit(first, second, self._correspond(first, second), across.max(), VOTERS) > _SURE:
                     check_vocabularies({self.examples[row].name: own_names[row] for row in pair})
 
     def follow(self, target: EncodedShape) -> Outcome:
@@ -117,7 +119,7 @@ class ExampleSet:
         names = [self.examples[row].name for row in rows]
         matches = [self._correspond(self.examples[row].shape, target) for row in rows]
         fits = [
-            _fit(self.examples[row].shape, target, match, likeness[row])
+            _fit(self.examples[row].shape, target, match, likeness[row], len(rows))
             for row, match in zip(rows, matches, strict=True)
         ]
         fit, result, parts = max(fits), None, {}
@@ -145,13 +147,13 @@ class ExampleSet:
 
     def _place_keypoints(self, target: EncodedShape, likeness: np.ndarray) -> PlacedKeypoints:
         found = []
-        for row in _shortlist(self._keypointed, likeness, KEYPOINT_VOTERS):
+        for row in (rows := _shortlist(self._keypointed, likeness, KEYPOINT_VOTERS)):
             name, shape, _, keypoints = self.examples[row]
             assert keypoints is not None
             back = self._correspond(target, shape)
             costs = as_array(match_costs(back))
             match = carry(back, shape.prepared, target.prepared, keypoints.points)
-            match = match._replace(confidence=match.confidence * _fit(target, shape, back, likeness[row]))
+            match = match._replace(confidence=match.confidence * _fit(target, shape, back, likeness[row], len(rows)))
             misfits = costs[shape.prepared.nearest_points(keypoints.points)] + costs.mean()
             found.append((costs.mean(), name, Proposal(keypoints.names, match, misfits)))
         limit = min(cost for cost, _, _ in found) + _KEYPOINT_MARGIN
@@ -164,9 +166,12 @@ def _shortlist(rows: list[int], likeness: np.ndarray, count: int) -> list[int]:
     return [rows[place] for place in np.argsort(-likeness[rows], kind="stable")[:count]]
 
 
-def _fit(source: EncodedShape, target: EncodedShape, correspondence: Correspondence, likeness: float) -> float:
+def _fit(
+    source: EncodedShape, target: EncodedShape, correspondence: Correspondence, likeness: float, among: int
+) -> float:
+    """The chance that two shapes are of one kind, where `among` examples are tried."""
     limit = _FIT_LIMIT
     if source.kind and target.kind:
         limit = _FIT_LIMIT_SAME_KIND if source.kind == target.kind else _FIT_LIMIT_OTHER_KIND
     misfit = float(match_costs(correspondence).mean()) + _UNLIKENESS_WEIGHT * (1 - float(likeness))
-    return float(expit((limit - misfit) / _FIT_SOFTNESS))
+    return float(expit((limit + _LONE_ALLOWANCE / among - misfit) / _FIT_SOFTNESS))

@@ -14,7 +14,7 @@ from vncore.inference.runner import as_array
 from vncore.protocols import Correspondence
 from vncore.voting import label_shares, part_sizes, pooled, without_specks
 
-FOLLOWING_COST = 0.06
+FOLLOWING_COST = 0.08
 """An example counts e times less when its cost at a point, plus its mean cost, is this much higher."""
 _UNSURE_COST = 0.4
 """The cost of a match of no confidence, for a matcher that gives no costs of its own."""
@@ -67,13 +67,18 @@ def match_costs(correspondence: Correspondence) -> Tensor:
 def vote(correspondences: Sequence[Correspondence], example_labels: Sequence[np.ndarray]) -> tuple[Vote, np.ndarray]:
     """The vote on each of the target's M network points, and how much each of the E examples counted there `(M, E)`."""
 
+    neighbors = correspondences[0].neighbors
+
     def smoothed(values: Tensor) -> Tensor:
-        neighbors = correspondences[0].neighbors
         return values if neighbors is None else pooled(values[None], neighbors)[0]
 
     costs = smoothed(torch.stack([match_costs(correspondence) for correspondence in correspondences], dim=1))
     misfits = costs + costs.mean(0)
     weights = (misfits / -FOLLOWING_COST).softmax(1)
+    if neighbors is not None:
+        # Examples even out each other's noise, so the more of them count, the less borders need be blurred.
+        nearest = neighbors[..., : max(1, round(neighbors.shape[-1] * float(weights.mean(0).square().sum())))]
+        correspondences = [correspondence._replace(neighbors=nearest) for correspondence in correspondences]
     names, numbers = distinct_labels(example_labels)
     own_numbers = torch.tensor(numbers, device=costs.device).split([len(labels) for labels in example_labels])
     votes = costs.new_zeros(len(costs), len(names))
