@@ -22,7 +22,7 @@ VOTERS, KEYPOINT_VOTERS = 10, 6
 """How many examples a target is matched with, however many there are."""
 _UNLIKENESS_WEIGHT = 0.4
 """A pair's misfit is its mean cost, plus this much of what its resemblance lacks to 1."""
-_FIT_LIMIT, _FIT_LIMIT_SAME_KIND, _FIT_LIMIT_OTHER_KIND = 0.35, 0.5, 0.22
+_LIMIT_SAME_KIND, _LIMIT_UNNAMED, _LIMIT_ONE_NAMED, _LIMIT_OTHER_KIND = 0.5, 0.35, 0.3, 0.22
 """The misfit at which an example is as likely to fit as not, by what the matcher takes the two shapes for."""
 _LONE_ALLOWANCE = 0.08
 """Added to the limit for one example, and shared out among more: the best of many fits better by chance alone."""
@@ -170,8 +170,9 @@ def _fit(
     source: EncodedShape, target: EncodedShape, correspondence: Correspondence, likeness: float, among: int
 ) -> float:
     """The chance that two shapes are of one kind, where `among` examples are tried."""
-    limit = _FIT_LIMIT
     if source.kind and target.kind:
-        limit = _FIT_LIMIT_SAME_KIND if source.kind == target.kind else _FIT_LIMIT_OTHER_KIND
+        limit = _LIMIT_SAME_KIND if source.kind == target.kind else _LIMIT_OTHER_KIND
+    else:
+        limit = _LIMIT_ONE_NAMED if source.kind or target.kind else _LIMIT_UNNAMED
     misfit = float(match_costs(correspondence).mean()) + _UNLIKENESS_WEIGHT * (1 - float(likeness))
     return float(expit((limit + _LONE_ALLOWANCE / among - misfit) / _FIT_SOFTNESS))
