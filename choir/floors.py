@@ -69,7 +69,7 @@ class FloorRemover:
                     above = prepare(prepared.shape, plane.is_above)
                 except InputError:  # What stands on it is no shape, so the plane is the object.
                     continue
-                return Standing(*(getattr(above, field.name) for field in fields(Prepared)), plane.up)
+                return Standing(**{field.name: getattr(above, field.name) for field in fields(Prepared)}, up=plane.up)
         return prepared
 
 

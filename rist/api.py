@@ -204,12 +204,14 @@ class Examples(ExampleSet):
         """Label the target's rows, or with `per_face` its faces, and place the keypoints on it."""
         target = self.model.encode(target, "the target")
         outcome, prepared = self.follow(target), target.prepared
+        labels: Array | None = None
         if outcome.vote:
-            labels, _, confidence = outcome.vote.on(prepared, per_face)
-            if target.example is not None and labels.dtype.kind in "biuf":
-                labels = torch.tensor(labels, device=target.example.device)
+            voted, _, confidence = outcome.vote.on(prepared, per_face)
+            labels = voted
+            if target.example is not None and voted.dtype.kind in "biuf":
+                labels = torch.tensor(voted, device=target.example.device)
         else:
-            labels, confidence = None, outcome.fit * outcome.match(target).confidence
+            confidence = outcome.fit * outcome.match(target).confidence
         names, keypoints, sources = outcome.keypoints or ([], None, [])
         return Transfer(
             labels=labels,
