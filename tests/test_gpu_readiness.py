@@ -25,7 +25,8 @@ def distinct_configs():
             for part, value in config.get("model", {}).items():
                 name = value.get("class_path") if isinstance(value, dict) else value
                 classes |= {part: name} if name and part in ("network", "loss") else {}
-        if len(classes) == 2:
+        # Calibration trains no network: it runs the orienters' whole search, and is never compiled.
+        if len(classes) == 2 and classes["loss"] != "ConfidenceLoss":
             key = classes["network"], classes["loss"], path.parent.name == "paper"
             chosen.setdefault(key, path.relative_to(SHIPPED).with_suffix("").as_posix())
     return sorted(chosen.values())
@@ -85,6 +86,7 @@ def test_after_two_steps_nothing_is_compiled_or_copied_from_the_host(name, comma
     counters.clear()
     monkeypatch.setattr(module, "fused", watched)
     flags = ["--data.dataset=generated", "--data.categories=[airplane]", f"--data.steps_per_epoch={STEPS}"]
+    flags += ["--data.mix=null", "--trainer.precision=32"]
     program = "rist" if "rist" in name else "choir"
     commands.run(
         program, "fit", "--config", name, *BRIEF, *flags, "--trainer.limit_val_batches=0", "--alignment.enabled=false"

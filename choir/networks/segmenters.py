@@ -11,8 +11,16 @@ from vncore.errors import InputError, require_positive
 from vncore.network import Network
 from vncore.ops.constants import constant
 from vncore.ops.linear import Linear
+from vncore.precision import uncompiled
+from vncore.protocols import Orienter
 
 TRUNKS = {"dgcnn": DGCNN, "vn_dgcnn": InvariantDGCNN}
+
+
+@uncompiled
+def _upright(orienter: Orienter, points: Tensor) -> Tensor:
+    """An orienter's search takes other steps for each batch, so the compiler would never be done with it."""
+    return points @ orienter.orient(points).rotations[:, 0].mT
 
 
 class PartSegmenter(Network):
@@ -64,7 +72,7 @@ class PartSegmenter(Network):
 
     def segment(self, points: Tensor, category: Tensor) -> Tensor:
         if self.orienter is not None:
-            points = points @ self.orienter.network.orient(points).rotations[:, 0].mT
+            points = _upright(self.orienter.network, points)
         category = constant(self.own_numbers, category)[category]
         features = self.trunk(points)
         # The first layer of the head takes the shape's summary once, not once a point.

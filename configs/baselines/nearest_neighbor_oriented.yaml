@@ -3,4 +3,4 @@ extends: baselines/nearest_neighbor
 model:
   network:
     class_path: NearestNeighbor
-    init_args: {orienter: all}
+    init_args: {orienter: nine}

@@ -2,7 +2,7 @@
 extends: paper/segmentation_dgcnn
 model:
   network:
-    init_args: {orienter: all}
+    init_args: {orienter: nine}
 reported:
   test/class_miou_aligned: 68.84
   test/instance_miou_aligned: 76.64

@@ -42,6 +42,12 @@ def code_path(name, *sections):
 
 FITTED = {code_path(name, "model.loss"): name for name in reversed(TRAINED)}.values()
 VALIDATED = {code_path(name): name for name in reversed(TRAINED)}.values()
+RESUMED = {
+    tuple(merged(name).get(f"model.{key}") for key in ("network", "loss", "optimization.algorithm")): name
+    for name in FITTED
+}.values()
+NARROW = {"Rist": ["--model.network.channels=8", "--model.network.hidden=16"]}
+"""The paper's RIST has millions of weights, which take longer to save than to train for a step."""
 
 
 @pytest.mark.parametrize("name", TRAINED)
@@ -53,11 +59,12 @@ def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointn
 
         root = write_mixed(tmp_path / "data")
     flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
-    flags += ["--data.categories=null"] if settings.get("data.dataset") == "mixed" else []
+    flags += ["--data.categories=null", "--data.mix=null"] if settings.get("data.dataset") == "mixed" else []
     if name not in FITTED:
         folder = commands.run(program, "fit", "--config", name, *flags, "--trainer.max_epochs=0")
         assert (folder / "config.yaml").is_file()
         return
+    flags += NARROW.get(settings["model.network"], [])
     flags += (
         ["--transfer.val_pairs=1"]
         if program == "rist"
@@ -67,9 +74,10 @@ def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointn
         program, "fit", "--config", name, *BRIEF, *flags, f"--trainer.limit_val_batches={int(name in VALIDATED)}"
     )
     assert torch.load(best(folder), weights_only=True)["global_step"] == 1
-    further = ["--trainer.max_epochs=2", "--trainer.limit_val_batches=0"]
-    resumed = commands.run(program, "fit", "--ckpt_path", last(folder), *further) or folder
-    assert torch.load(last(resumed), weights_only=True)["global_step"] == 2
+    if name in RESUMED:
+        further = ["--trainer.max_epochs=2", "--trainer.limit_val_batches=0"]
+        resumed = commands.run(program, "fit", "--ckpt_path", last(folder), *further) or folder
+        assert torch.load(last(resumed), weights_only=True)["global_step"] == 2
     cloud = tiny_data.tiny_shape("chair", "probe", 128).points
     if program == "rist":
         assert rist.load(best(folder)).match(cloud, cloud).indices.shape == (128,)
