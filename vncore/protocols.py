@@ -37,6 +37,8 @@ class Correspondence(NamedTuple):
     """`(B, M)`: how unlike its source row each point is, from 0; about 0.15 within a kind, and 0.35 across kinds."""
     rotation: Tensor | None = None
     """`(B, 3, 3)`: the target was matched in the pose in which `target @ rotation.mT` lies as the source does."""
+    features: Tensor | None = None
+    """`(B, M, D)`, of the target. Points that are alike in them lean to one label."""
 
 
 class Orientation(NamedTuple):

@@ -1,13 +1,18 @@
 """From a correspondence and the source's labels to a vote on each target point."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from vncore.neighbors import flat_rows
 from vncore.protocols import Correspondence
 
-_SIZE_POWER = -0.25
+_SIZE_POWER = -0.3
 """A vote counts by its part's size to this power. At 0, pooling wears small parts away; at -1, they spread."""
+_TREND_WEIGHT = 2.0
+"""How much the votes' trend over the whole target counts, against the votes around a point."""
+_RIDGE = 0.002
+"""In squared units of the features. Directions in which they vary less explain no trend."""
 _SPECK = 0.1
 """A part that comes out at less than this much of its size on the source is taken to be absent."""
 _SPECK_WEIGHT = 1e-3
@@ -21,16 +26,30 @@ def pooled(values: Tensor, neighbors: Tensor, weights: Tensor | None = None) -> 
     return F.embedding_bag(rows, table, mode="sum", per_sample_weights=weights.flatten(0, 1)).view(values.shape)
 
 
-def label_shares(correspondence: Correspondence, labels: Tensor, label_count: int) -> Tensor:
-    """Each label's share of the vote `(B, M, L)`, given source labels `(B, N)` in `range(L)`."""
+def trend(values: Tensor, features: Tensor) -> Tensor:
+    """`values` `(B, N, C)` as a ridge regression on `features` `(B, N, D)` explains them."""
+    features, mean = features - features.mean(1, keepdim=True), values.mean(1, keepdim=True)
+    ridge = _RIDGE * features.shape[1] * torch.eye(features.shape[2], dtype=features.dtype, device=features.device)
+    return mean + features @ torch.linalg.solve_ex(features.mT @ features + ridge, features.mT @ values).result
+
+
+def label_shares(correspondence: Correspondence, labels: Tensor, label_count: int, smoothing: float = 1.0) -> Tensor:
+    """Each label's share of the vote `(B, M, L)`, given source labels `(B, N)` in `range(L)`.
+
+    Votes are smoothed, since single matches are noisy. Other sources even that out too, and so allow less `smoothing`.
+    """
     indices, candidates, neighbors = correspondence.indices, correspondence.candidates, correspondence.neighbors
     candidates = indices[..., None] if candidates is None else candidates
     votes = labels.gather(1, candidates.flatten(1)).view_as(candidates)
     one = correspondence.confidence.new_ones(())
     weights = one.expand_as(votes) if correspondence.weights is None else correspondence.weights
-    shares = one.new_zeros(*indices.shape, label_count).scatter_add_(2, votes, weights)
+    shares = own = one.new_zeros(*indices.shape, label_count).scatter_add_(2, votes, weights)
     if neighbors is not None:
-        shares = pooled(shares, neighbors)
+        shares = pooled(own, neighbors[..., : max(1, round(smoothing * neighbors.shape[-1]))])
+    if correspondence.features is not None:
+        # The trend moves a border to where the target's own shape changes. It brings no label to where it has no vote.
+        fitted = trend(own, correspondence.features).clamp_min(0)
+        shares = shares + smoothing * _TREND_WEIGHT * fitted * (shares > 0)
     sizes = part_sizes(labels, label_count).to(one.dtype)
     return without_specks(shares * (sizes[:, None] + 1) ** _SIZE_POWER, sizes / labels.shape[1])
 

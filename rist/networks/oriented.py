@@ -157,6 +157,7 @@ class OrientedRist(RistNetwork):
                 weights=torch.cat([weights, rival_weights], dim=-1),
                 costs=excess,
                 rotation=best.source.mT @ best.target,
+                features=target["features"],
             )
 
     def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:

@@ -21,7 +21,7 @@ _UNSURE_COST = 0.4
 _WITNESS_COST = 0.25
 """As `FOLLOWING_COST`, for counting how many examples stand behind a label."""
 _LEAST_DISSENT = 0.003
-_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -1.9, -1.0
+_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -1.9, -0.8
 """The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples."""
 
 
@@ -75,16 +75,13 @@ def vote(correspondences: Sequence[Correspondence], example_labels: Sequence[np.
     costs = smoothed(torch.stack([match_costs(correspondence) for correspondence in correspondences], dim=1))
     misfits = costs + costs.mean(0)
     weights = (misfits / -FOLLOWING_COST).softmax(1)
-    if neighbors is not None:
-        # Examples even out each other's noise, so the more of them count, the less borders need be blurred.
-        nearest = neighbors[..., : max(1, round(neighbors.shape[-1] * float(weights.mean(0).square().sum())))]
-        correspondences = [correspondence._replace(neighbors=nearest) for correspondence in correspondences]
+    smoothing = float(weights.mean(0).square().sum())  # one over the number of examples that count
     names, numbers = distinct_labels(example_labels)
     own_numbers = torch.tensor(numbers, device=costs.device).split([len(labels) for labels in example_labels])
     votes = costs.new_zeros(len(costs), len(names))
     for correspondence, labels, weight in zip(correspondences, own_numbers, weights.T, strict=True):
         present, places = labels.unique(return_inverse=True)
-        votes[:, present] += weight[:, None] * label_shares(correspondence, places[None], len(present))[0]
+        votes[:, present] += weight[:, None] * label_shares(correspondence, places[None], len(present), smoothing)[0]
 
     sizes = torch.cat([part_sizes(labels[None], len(names)) / len(labels) for labels in own_numbers])
     usual_sizes = sizes.sum(0, keepdim=True) / (sizes > 0).sum(0)
