@@ -9,13 +9,15 @@ from lightning.pytorch import Trainer
 from callbacks.orientation import OrientationScorer
 from callbacks.segmentation import SegmentationScorer
 from callbacks.transfer import TransferScorer
-from choir.losses import PairLoss, ScoredLoss, SegmentationLoss
+from choir.losses import ConfidenceLoss, GeneralLoss, PairLoss, ScoredLoss, SegmentationLoss
 from choir.module import ChoirModule
 from choir.networks.equivariant import Choir
+from choir.networks.general import GeneralChoir
+from choir.networks.panel import ChoirPanel
 from choir.networks.scored import ScoredChoir
 from choir.networks.segmenters import PartSegmenter
 from datamodules.module import ShapeDataModule
-from rist.losses import CanonicalLoss, ReconstructionLoss
+from rist.losses import CanonicalLoss, JointLoss, ReconstructionLoss
 from rist.module import RistModule
 from rist.networks.descriptors import descriptors, local_moments
 from rist.networks.equivariant import Rist
@@ -25,6 +27,7 @@ from rist.networks.parts import Encoder, GlobalVectors, Transform
 from vncore.clouds import to_unit_spread
 from vncore.network import Network
 from vncore.protocols import Orientation
+from vncore.rotations import angle_between
 from vncore.training.optimization import Optimization
 
 SCORED_POINTS = 256
@@ -114,6 +117,45 @@ def test_known_poses_teach_the_scored_orienter_a_consistent_one(before_and_after
     network = ScoredChoir(4, 16)
     before, after = before_and_after(ChoirModule, network, ScoredLoss(), scorer, "consistency", 100, 0.01, **options)
     assert after < before / 2
+
+
+def test_known_poses_teach_the_general_orienter_a_consistent_one(before_and_after):
+    scorer, options = OrientationScorer(SCORED_POINTS, 1, 1), {"batch_size": 6, "num_points": SCORED_POINTS}
+    network = GeneralChoir(fields=(1, 2, 4))
+    before, after = before_and_after(ChoirModule, network, GeneralLoss(), scorer, "consistency", 70, 0.004, **options)
+    assert after < before / 2
+
+
+def test_the_joint_loss_teaches_both_networks_part_transfer_between_rotated_shapes(before_and_after):
+    class BehindItsOrienter(LearnedPartAlone):
+        def encode(self, points):
+            return super().encode(points @ self.orienter.network.orient(points).rotations[:, 0].mT)
+
+    network = BehindItsOrienter(ScoredChoir(4, 16), 32, 16, 8, 32)
+    loss, options = JointLoss(ScoredLoss(), CanonicalLoss(), 4), {"batch_size": 32, "num_points": 128, "group_size": 4}
+    before, after = before_and_after(RistModule, network, loss, TransferScorer(48), "iou", 100, 0.01, **options)
+    assert after > before + 35
+
+
+def test_calibration_brings_the_confidence_to_the_share_of_right_poses(before_and_after, splits):
+    general = GeneralChoir(fields=(1, 1, 2))
+    with torch.no_grad():
+        general.posed.weight.mul_(100)  # untrained, and now sure of itself
+    network, points = ChoirPanel(general), torch.from_numpy(splits["val"].points[:8])
+
+    def overconfidence():
+        with torch.no_grad():
+            found = network.eval().recognize(points)
+        return (
+            found.confidence.mean()
+            - (angle_between(found.orientation.rotations[:, 0], torch.eye(3)) < 15).float().mean()
+        ).item()
+
+    before, options = overconfidence(), {"batch_size": 2, "num_points": SCORED_POINTS, "val_shapes": 2}
+    before_and_after(
+        ChoirModule, network.train(), ConfidenceLoss(), OrientationScorer(64, 1, 1), "loss", 15, 0.5, **options
+    )
+    assert abs(overconfidence()) < before - 0.3
 
 
 def test_part_labels_teach_segmentation(before_and_after):

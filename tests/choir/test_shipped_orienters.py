@@ -1,5 +1,7 @@
 """The shipped orienters on shapes that they did not train on."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import choir
 from benchmarks.views import on_floor, single_view
+from choir.__main__ import main
 from choir.floors import Standing
 from choir.networks.recognition import recognize
 from datamodules.sources import load_split
@@ -114,3 +117,19 @@ def test_gravity_leaves_only_the_heading_to_choose(name):
 def test_a_gravity_that_is_no_direction_is_refused(gravity, model):
     with pytest.raises(choir.InputError, match="gravity must be three finite numbers"):
         model.orient(centred("chair"), gravity=gravity)
+
+
+def test_the_command_names_the_kind_and_keeps_the_floor_s_rows(tmp_path):
+    scene = on_floor(centred("chair", count=1024), np.random.default_rng(0))
+    np.save(tmp_path / "scan.npy", TURN.apply(scene))
+
+    def orient(folder, *flags):
+        assert main(["orient", str(tmp_path / "scan.npy"), "-o", str(tmp_path / folder), *flags]) == 0
+        return json.loads((tmp_path / folder / "rotations.json").read_text())["shapes"][0]
+
+    entry = orient("default")
+    assert (entry["kind"], entry["doubtful"]) == ("chair", False)
+    upright = np.load(tmp_path / "default" / "scan.npy")
+    assert upright.shape == scene.shape and np.ptp(upright[1024:, 1]) < 0.01
+    assert np.linalg.norm(entry["center"]) < 0.05
+    np.testing.assert_allclose(orient("kept", "--keep-floor")["center"], TURN.apply(scene).mean(0), atol=1e-6)

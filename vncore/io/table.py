@@ -13,6 +13,7 @@ from vncore.io.columns import LENGTH_UNITS
 from vncore.io.delimiters import COMMENT, DELIMITERS, LAYOUT_ROWS, QUOTED, find_delimiter, numeric_columns, split_cells
 from vncore.io.limits import MAX_NAME_BYTES, check_counts
 from vncore.io.numerals import are_whole, as_number, is_missing
+from vncore.io.shape import MIN_POINTS
 from vncore.io.unnamed import SAMPLE_ROWS, sample_rows
 
 SUMMARY_ROWS = 4
@@ -49,6 +50,16 @@ def is_pandas_header(cells: list[str], below: list[list[str]]) -> bool:
     if not names or names != [str(column) for column in range(len(names))]:
         return False
     return not cells[0] or (len(names) > 2 and not are_whole([cell for row in below for cell in row if cell]))
+
+
+def _may_count_rows(cells: list[str], below: list[list[str]], count: int) -> bool:
+    """Whole numbers above fractions, as in `300 3 1`, of which one is the `count` of the rows that follow."""
+    return (
+        count >= MIN_POINTS
+        and str(count) in cells
+        and all(cell.isdecimal() for cell in cells if cell)
+        and not any(are_whole([row[column] for column in numeric_columns(row)]) for row in below)
+    )
 
 
 def without_padding(cells: list[str]) -> list[str]:
@@ -144,6 +155,8 @@ class Table:
         head, usual = self.head(start + LAYOUT_ROWS), numeric_columns(model)
         if start < len(head) and is_pandas_header(head[start], head[start + 1 :]):
             return self.start_below(self.rows[start])
+        if start < len(head) and _may_count_rows(head[start], head[start + 1 :], len(self.rows) - start - 1):
+            raise self.cells.fault(self.rows[start], "could be a point or a count of the points; add a header row")
 
         def is_gap(cells: list[str]) -> bool:
             values = [cells[column] for column in usual if column < len(cells) and as_number(cells[column]) is None]

@@ -193,3 +193,10 @@ def test_decimal_commas_stay_inside_their_cells(tmp_path):
     (path := tmp_path / "a.csv").write_text('x,y,z,w\n"1,5",2,3,"0,25"\n')
     assert_close(read_shape(moved := rewrite(path)).points, MOTION.move(np.array([[1.5, 2, 3]])))
     assert "." not in moved.read_text() and moved.read_text().endswith(',"0,25"\n')
+
+
+@pytest.mark.parametrize("first", ["60,3,1", "3,60,1"])
+def test_a_first_row_that_may_count_the_others_is_never_a_point(first, tmp_path):
+    assert "line 1" in refusal(write(tmp_path / "counted.csv", first, POINTS))
+    assert len(read_shape(write(tmp_path / "headed.csv", f"x,y,z\n{first}", POINTS)).points) == 61
+    assert len(read_shape(write(tmp_path / "origin.csv", "0,0,0", POINTS)).points) == 61
