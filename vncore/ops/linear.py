@@ -4,19 +4,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# oneDNN's float32 products run at over twice the speed of MKL's on AMD processors, and need a large input to pay off.
+# oneDNN's float32 products run at up to twice the speed of MKL's on AMD processors, and need a large input to pay off.
 _ONEDNN_WORK = 1 << 22
 _ONEDNN_ROWS = 32
-_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_CAPABILITY = torch.backends.cpu.get_cpu_capability()
 
 
-def _suits_onednn(rows: Tensor, out_features: int) -> bool:
+def _suits_onednn(rows: Tensor, weight: Tensor) -> bool:
+    # Without AVX-512, its gradients take twice as long as MKL's.
+    needs_gradients = torch.is_grad_enabled() and (rows.requires_grad or weight.requires_grad)
     return (
         rows.is_cpu
         and rows.dtype == torch.float32
-        and rows.numel() * out_features >= _ONEDNN_WORK
+        and rows.numel() * len(weight) >= _ONEDNN_WORK
         and rows.numel() >= _ONEDNN_ROWS * rows.shape[-1]
-        and _HAS_ONEDNN
+        and _CAPABILITY.startswith("AVX512" if needs_gradients else "AVX")
         and not torch.is_autocast_enabled("cpu")
         and not torch.compiler.is_compiling()
     )
@@ -24,7 +26,7 @@ def _suits_onednn(rows: Tensor, out_features: int) -> bool:
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster route on the CPU."""
-    if not _suits_onednn(rows, len(weight)):
+    if not _suits_onednn(rows, weight):
         return F.linear(rows, weight, bias)
     # A dilated 1 x 1 convolution is the public way to oneDNN, at any thread count, with gradients.
     # torch keeps a single small image from it, so an even number of rows is given as two.
@@ -35,7 +37,7 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 def batched_linear(rows: Tensor, weights: Tensor, biases: Tensor | None = None) -> Tensor:
     """`(B, N, O)` from `(B, N, I)`, with a weight `(B, O, I)` and a bias `(B, O)` for each of the B."""
-    if len(rows) and _suits_onednn(rows[0], weights.shape[1]):
+    if len(rows) and _suits_onednn(rows[0], weights[0]):
         each = zip(rows, weights, [None] * len(rows) if biases is None else biases, strict=True)
         products = [linear(*arguments) for arguments in each]
         return torch.stack(products) if len(products) > 1 else products[0][None]

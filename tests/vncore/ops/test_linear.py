@@ -7,6 +7,11 @@ from tests.literal.compare import assert_same, cloud, results
 from vncore.ops.linear import batched_linear, linear
 
 
+@pytest.fixture(autouse=True)
+def by_onednn_on_any_processor(monkeypatch):
+    monkeypatch.setattr("vncore.ops.linear._CAPABILITY", "AVX512")
+
+
 @pytest.mark.parametrize("rows", [(5,), (1001,), (2, 170, 3)], ids=["small", "odd", "even"])
 def test_linear_is_f_linear(rows):
     inputs = [cloud(*shape, dtype=torch.float32) for shape in ((*rows, 67), (70, 67), (70,))]
