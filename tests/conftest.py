@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -16,6 +17,12 @@ os.environ["WANDB_ERROR_REPORTING"] = "false"
 torch.set_num_threads(1)
 # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The libraries' objects never die, and the garbage collector would scan them all again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
