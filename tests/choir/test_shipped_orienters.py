@@ -50,10 +50,10 @@ def test_each_orienter_stands_real_shapes_up_and_an_untrained_one_does_not(name,
 
     trained = choir.load(name)
     assert upright(trained) >= 4
-    # Principal axes alone treat like shapes alike, so one random network in six or so stands them all up by luck.
+    # Seeded, since principal axes treat like shapes alike, and a random network can stand them all up by luck.
     torch.manual_seed(0)
     network = trained.orienter
-    assert any(upright(choir.OrientModel(type(network).from_spec(network.spec()))) < 4 for _ in range(3))
+    assert upright(choir.OrientModel(type(network).from_spec(network.spec()))) < 4
 
 
 @pytest.mark.parametrize("kind", ["airplane", "chair", "table"])
