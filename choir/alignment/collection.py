@@ -45,8 +45,7 @@ class Alignment(NamedTuple):
     """`(n,)`: which shapes are turned at all."""
 
     def select(self, rows: Tensor | slice) -> "Alignment":
-        fields = self._asdict().items()
-        return self._replace(**{name: values[rows] for name, values in fields if name != "came_aligned"})
+        return self._make(values[rows] if isinstance(values, Tensor) else values for values in self)
 
 
 def progress_bar(shown: bool) -> Progress:

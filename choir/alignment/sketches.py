@@ -23,24 +23,37 @@ _THICKNESS_SHARE = 0.03
 _THICKNESS_SIZE, _THICKNESS_REACH, _FAINTEST_THICKNESS = 4, 0.4, 0.005
 _THICKNESS_NODES = torch.cartesian_prod(*[torch.linspace(-1, 1, _THICKNESS_SIZE)] * 3)
 _TURNED_THICKNESS_NODES = turned_nodes(CUBE, _THICKNESS_SIZE)
+_OUTLINE_SHARE = 0.1
+"""Of a likeness, for how far a shape reaches in each direction. A fin or a bumper has few points, but reaches far."""
+_OUTLINE_SIZE, _FAINTEST_OUTLINE = 4, 0.05
+_DIRECTIONS = F.normalize(torch.cartesian_prod(*[torch.linspace(-1, 1, _OUTLINE_SIZE)] * 3), dim=1)
+_TURNED_DIRECTIONS = turned_nodes(CUBE, _OUTLINE_SIZE)
+_TURNED_EXTRAS = torch.cat([_TURNED_THICKNESS_NODES, len(_THICKNESS_NODES) + _TURNED_DIRECTIONS], dim=1)
 _SLOPE_STEP = 0.1
 """Radians. A wide step gives slopes that hold over the errors that they are to correct."""
 
 
 def sketch(clouds: Clouds, poses: Tensor) -> Tensor:
-    """`(B, D)` for the clouds' `points @ poses.mT`: a grid of moments, and a coarser one of thickness."""
+    """`(B, D)` for the clouds' `points @ poses.mT`: a grid of moments, a coarser one of thickness, an outline."""
     parts = []
     for rows in chunks(len(clouds)):
         posed = clouds.points[rows] @ poses[rows].mT
-        grids = _moments(posed), math.sqrt(_THICKNESS_SHARE) * _thickness(posed, clouds.thickness[rows])
+        spreads = posed.square().mean(1, keepdim=True).sqrt().clamp_min(_THINNEST_AXIS)
+        evened = to_unit_spread(posed / spreads**_EVENNESS)
+        grids = [
+            F.normalize((moment_grid(evened, _GRID_SIZE) * _CHANNEL_WEIGHTS).flatten(1), dim=1),
+            math.sqrt(_THICKNESS_SHARE) * _thickness(posed, clouds.thickness[rows]),
+            math.sqrt(_OUTLINE_SHARE) * _outline(evened),
+        ]
         parts.append(F.normalize(torch.cat(grids, dim=1), dim=1))
     return torch.cat(parts)
 
 
-def _moments(points: Tensor) -> Tensor:
-    spreads = points.square().mean(1, keepdim=True).sqrt().clamp_min(_THINNEST_AXIS)
-    grids = moment_grid(to_unit_spread(points / spreads**_EVENNESS), _GRID_SIZE)
-    return F.normalize((grids * _CHANNEL_WEIGHTS).flatten(1), dim=1)
+def _outline(points: Tensor) -> Tensor:
+    """The greatest height along each direction, less what all cube rotations of the shape share."""
+    reach = (_DIRECTIONS @ points.mT).amax(2)
+    reach = reach - reach[:, _TURNED_DIRECTIONS].mean(1)
+    return reach / (reach.norm(dim=1, keepdim=True) + _FAINTEST_OUTLINE)
 
 
 def _thickness(points: Tensor, thickness: Tensor) -> Tensor:
@@ -52,9 +65,9 @@ def _thickness(points: Tensor, thickness: Tensor) -> Tensor:
 
 def turned(sketches: Tensor) -> Tensor:
     """`(B, 24, D)`: the sketches in the poses `CUBE @ pose`."""
-    moments, thickness = sketches.tensor_split([-len(_THICKNESS_NODES)], dim=1)
+    moments, extras = sketches.tensor_split([-_TURNED_EXTRAS.shape[1]], dim=1)
     moments = turned_grids(moments.unflatten(1, (-1, CHANNELS)), CUBE, _GRID_SIZE).flatten(2)
-    return torch.cat([moments, thickness[:, _TURNED_THICKNESS_NODES]], dim=2)
+    return torch.cat([moments, extras[:, _TURNED_EXTRAS]], dim=2)
 
 
 def likeness(sketches: Tensor, others: Tensor) -> Tensor:

@@ -63,12 +63,16 @@ class Template:
     def place(self, clouds: Clouds, frames: Tensor, own: Tensor) -> Placement:
         """`own` `(B,)` is each shape's number among the anchors, or -1. No shape is judged by itself."""
         poses = _closest_candidates(_sketch_frames(clouds, frames), frames, own, self.sketches[:_JUDGES])
-        for _ in range(_OWN_STEPS):
+        # Refined while it is flipped, a shape would lean towards the wrong peers, and then seem to fit them.
+        views, shapes = turned(sketch(clouds, poses)), torch.arange(len(clouds))
+        best = self.regression.scores(views @ self.sketches.T, own).argmax(1)
+        poses = self._refined(views[shapes, best], CUBE[best] @ poses, own)
+        for _ in range(_OWN_STEPS - 1):
             poses = self._refined(sketch(clouds, poses), poses, own)
         views = turned(sketch(clouds, poses))
         table = views @ self.sketches.T
         scores, order = self.regression.scores(table, own).sort(descending=True, stable=True)
-        shapes, best = torch.arange(len(clouds)), order[:, 0]
+        best = order[:, 0]
         poses = CUBE[order] @ poses[:, None]
         poses[:, 0] = self._refined(views[shapes, best], poses[:, 0], own)
         symmetry = (views @ views[shapes, best, :, None])[..., 0].gather(1, order)

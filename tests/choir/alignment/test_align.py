@@ -157,3 +157,13 @@ def test_real_mugs_are_not_turned_upside_down(real_data):
     with h5py.File(next((real_data / "shapenetpart").rglob("ply_data_train7.h5"))) as file:
         mugs = file["data"][:100]
     assert (errors(choir.align(mugs @ turns(100)), turns(100)) > 45).float().mean() <= 0.1
+
+
+def test_a_fin_of_few_points_tells_a_shape_from_its_flip():
+    body = torch.randn(2048, 3, generator=torch.Generator().manual_seed(0))
+    body = body / body.norm(dim=1, keepdim=True) * torch.tensor([1, 0.2, 0.6])
+    finned = body.clone()
+    finned[-8:] = torch.tensor([-0.8, 0, 0]) + torch.linspace(0.2, 0.6, 8)[:, None] * torch.tensor([0, 1, 0])
+    clouds, flip = Clouds.of(torch.stack([body, finned])), torch.diag(torch.tensor([1.0, -1, -1]))
+    plain, with_fin = (sketch(clouds, torch.eye(3)[None].repeat(2, 1, 1)) * sketch(clouds, flip.repeat(2, 1, 1))).sum(1)
+    assert with_fin < plain - 0.05
