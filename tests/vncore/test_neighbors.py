@@ -29,7 +29,9 @@ def test_any_sizes_agree_with_a_slow_loop(batch, queries, references, width, k, 
     assert_nearest(*(points.round() if ties else points for points in clouds), k, 1e-10)
 
 
-@pytest.mark.parametrize("count, width, k", [(2048, 3, 1), (2048, 3, 24), (2048, 33, 8), (1025, 63, 31), (300, 5, 96)])
+@pytest.mark.parametrize(
+    "count, width, k", [(2048, 3, 1), (500, 3, 1), (2048, 3, 24), (2048, 33, 8), (1025, 63, 31), (300, 5, 96)]
+)
 def test_large_clouds_agree_with_a_slow_loop(count, width, k):
     assert_nearest(cloud(2, 301, width).float(), cloud(2, count, width, seed=1).float(), k, 1e-4)
 
@@ -40,11 +42,11 @@ def test_the_tree_agrees_with_a_slow_loop(k, monkeypatch):
     assert_nearest(cloud(2, 31, 3), cloud(2, 50, 3, seed=1), k, 1e-10)
 
 
-@pytest.mark.parametrize("width", [3, 6])
-def test_far_from_the_origin(width):
+@pytest.mark.parametrize(("width", "k"), [(3, 3), (6, 3), (3, 1)])
+def test_far_from_the_origin(width, k):
     queries, references = (1000 * cloud(1, 200, width, seed=seed).float() + 1e6 for seed in range(2))
-    exact = torch.cdist(queries.double(), references.double()).topk(3, largest=False).indices
-    assert torch.equal(nearest_neighbors(queries, references, 3).indices, exact)
+    exact = torch.cdist(queries.double(), references.double()).topk(k, largest=False).indices
+    assert torch.equal(nearest_neighbors(queries, references, k).indices, exact)
 
 
 @pytest.mark.parametrize("tree_points", [0, 6000])

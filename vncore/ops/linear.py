@@ -7,7 +7,7 @@ from torch import Tensor, nn
 # oneDNN's float32 products run at up to twice the speed of MKL's on AMD processors, and need a large input to pay off.
 _ONEDNN_WORK = 1 << 22
 _ONEDNN_ROWS = 32
-_CAPABILITY = torch.backends.cpu.get_cpu_capability()
+HAS_AVX, HAS_AVX512 = map(torch.backends.cpu.get_cpu_capability().startswith, ("AVX", "AVX512"))
 
 
 def _suits_onednn(rows: Tensor, weight: Tensor) -> bool:
@@ -18,7 +18,7 @@ def _suits_onednn(rows: Tensor, weight: Tensor) -> bool:
         and rows.dtype == torch.float32
         and rows.numel() * len(weight) >= _ONEDNN_WORK
         and rows.numel() >= _ONEDNN_ROWS * rows.shape[-1]
-        and _CAPABILITY.startswith("AVX512" if needs_gradients else "AVX")
+        and (HAS_AVX512 if needs_gradients else HAS_AVX)
         and not torch.is_autocast_enabled("cpu")
         and not torch.compiler.is_compiling()
     )

@@ -1,4 +1,4 @@
-"""The three ways to find nearest rows: blocks of the distance matrix, a k-d tree, and a GPU kernel."""
+"""The ways to find nearest rows: the distance matrix, whole or in blocks, a k-d tree, and a GPU kernel."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from vncore.ops import kernels
-from vncore.ops.linear import batched_linear
+from vncore.ops.linear import HAS_AVX512, batched_linear
 from vncore.ops.opaque import opaque
 from vncore.ops.selection import CACHE_LINE, smallest
 from vncore.precision import exact_dtype, full_precision
@@ -16,7 +16,10 @@ _CPU_BLOCK = 1 << 20
 _LARGEST_BLOCK = 1 << 23
 _DIRECT_WORK = 1 << 16
 """Below this many differences, taking them all is quicker than setting up a matrix product."""
-_TREE_POINTS = 4096
+_ONE_PRODUCT = 1 << 19
+"""Up to this many distances, preparing blocks would take longer than finding each row's least."""
+_TREE_POINTS = 4096 if HAS_AVX512 else 1536
+"""A tree gains nothing from wide vector instructions, and blocks do."""
 _KERNEL_NEIGHBORS = 128
 
 Place = tuple[slice, slice]
@@ -93,9 +96,19 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
     if queries.numel() * references.shape[1] <= _DIRECT_WORK:
         lengths, rows = torch.cdist(queries, references, compute_mode="donot_use_mm_for_euclid_dist").topk(k, -1, False)
         return rows, lengths.square_()
+    if k == 1 and queries.is_cpu and queries.shape[:2].numel() * references.shape[1] <= _ONE_PRODUCT:
+        return _by_one_product(queries, references)
     if _suits_tree(queries, references):
         return _by_tree(queries, references, k)
     return _by_blocks(queries, references, k)
+
+
+def _by_one_product(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
+    center = references.mean(1, keepdim=True)
+    columns = (references - center).mT.contiguous()
+    # A query's own length is the same in its whole row.
+    rows = smallest(torch.baddbmm(columns.square().sum(1, keepdim=True), queries - center, columns, alpha=-2), 1)
+    return rows, references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
 
 
 def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ from vncore.ops.linear import batched_linear, linear
 
 @pytest.fixture(autouse=True)
 def by_onednn_on_any_processor(monkeypatch):
-    monkeypatch.setattr("vncore.ops.linear._CAPABILITY", "AVX512")
+    monkeypatch.setattr("vncore.ops.linear.HAS_AVX512", True)
 
 
 @pytest.mark.parametrize("rows", [(5,), (1001,), (2, 170, 3)], ids=["small", "odd", "even"])
