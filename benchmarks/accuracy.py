@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.stats import mannwhitneyu
+from scipy.stats import mannwhitneyu, sem
 
 import rist
 from callbacks.corruption import corrupt
@@ -113,20 +113,26 @@ def several(options: argparse.Namespace) -> Iterator[dict[str, str]]:
 
 
 def suggest(options: argparse.Namespace) -> Iterator[dict[str, str]]:
-    """Each draw is half of the shapes. Both choices from it label the same targets, which neither has chosen."""
+    """The shapes are dealt into `draws` collections. In each, both choices label targets that are not examples.
+
+    One odd example moves a score by several points, so no shape is in two collections, and each few targets get
+    random examples of their own.
+    """
     for category in options.categories:
-        model = rist.load(options.model or category)
-        shapes, tallies = load(model, category, options), {"suggested": Tally(), "random": Tally()}
-        for seed in range(options.draws):
-            order = np.random.default_rng(seed).permutation(len(shapes))
-            collection = [shapes[row] for row in order[: max(len(shapes) // 2, 4 * options.examples)]]
-            suggested = model.suggest([own.shape for own in collection], options.examples)
-            rest = [own for row, own in enumerate(collection) if row >= options.examples and row not in suggested]
-            for tally, rows in zip(tallies.values(), (suggested, range(options.examples)), strict=True):
-                tally.add(model, [collection[row] for row in rows], rest[: options.targets])
-        yield {"targets": tallies["random"].row()["targets"]} | {
-            name: own.row()["IoU"] for name, own in tallies.items()
-        }
+        model, random = rist.load(options.model or category), np.random.default_rng(0)
+        shapes, scores = load(model, category, options), []
+        for rows in np.array_split(random.permutation(len(shapes)), options.draws):
+            suggested, by_chance = Tally(), Tally()
+            chosen = rows[model.suggest([shapes[row].shape for row in rows], options.examples)]
+            targets = random.permutation(np.setdiff1d(rows, chosen))[: options.targets]
+            suggested.add(model, [shapes[row] for row in chosen], [shapes[row] for row in targets])
+            for few in np.split(targets, range(options.examples, len(targets), options.examples)):
+                drawn = random.choice(np.setdiff1d(rows, few), options.examples, replace=False)
+                by_chance.add(model, [shapes[row] for row in drawn], [shapes[row] for row in few])
+            scores.append([np.mean(suggested.ious), np.mean(by_chance.ious)])
+        ours, chance = np.transpose(scores)
+        gain = f"{np.mean(ours - chance):+.1f}, {sem(ours - chance):.1f}"
+        yield {"suggested": f"{ours.mean():.1f}", "random": f"{chance.mean():.1f}", "gain, standard error": gain}
 
 
 TASKS = {"one": one, "several": several, "suggest": suggest}
@@ -145,7 +151,7 @@ def parse(args: list[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--pairs", type=int, default=1000, help="with one example")
     parser.add_argument("--examples", type=int, default=10, help="of each category")
     parser.add_argument("--together", action="store_true", help="give the default model all categories' examples")
-    parser.add_argument("--draws", type=int, default=10, help="of the examples")
+    parser.add_argument("--draws", type=int, default=10, help="of the examples; for suggest, how many collections")
     parser.add_argument("--targets", type=int, default=15, help="for each draw")
     options = parser.parse_args(args)
     options.categories = options.categories or (CATEGORIES if options.task == "one" else SEVERAL)

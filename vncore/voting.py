@@ -15,6 +15,8 @@ _RIDGE = 0.002
 """In squared units of the features. Directions in which they vary less explain no trend."""
 _SPECK = 0.1
 """A part that comes out at less than this much of its size on the source is taken to be absent."""
+_SURE_PART, _SIZE_CREDIT = 0.68, 0.2
+"""An optional part needs this mean share where it wins, less up to the credit for having its full size."""
 _SPECK_WEIGHT = 1e-3
 
 
@@ -59,11 +61,18 @@ def part_sizes(labels: Tensor, label_count: int) -> Tensor:
     return labels.new_zeros(len(labels), label_count).scatter_add_(1, labels, labels.new_ones(()).expand_as(labels))
 
 
-def without_specks(votes: Tensor, expected: Tensor) -> Tensor:
+def without_specks(votes: Tensor, expected: Tensor, optional: Tensor | None = None) -> Tensor:
     """`votes` `(B, M, L)` as shares, less those for parts that win far less than their `expected` `(B, L)` of points.
 
-    A chair without arms has a few points that look like an arm all the same.
+    A chair without arms has a few points that look like an arm all the same. A part that is `optional` `(B, L)`,
+    since some sources lack it, is also dropped if it wins only narrowly.
     """
-    won = part_sizes(votes.argmax(2), votes.shape[2]) / votes.shape[1]
-    votes = votes.where((won >= _SPECK * expected)[:, None], _SPECK_WEIGHT * votes)
+    best, winners = votes.max(2)
+    counts = part_sizes(winners, votes.shape[2])
+    sizes = counts / (votes.shape[1] * expected).clamp_min(1)
+    kept = sizes >= _SPECK
+    if optional is not None:
+        sureness = best.new_zeros(sizes.shape).scatter_add_(1, winners, best / votes.sum(2)) / counts.clamp_min(1)
+        kept &= (sureness + _SIZE_CREDIT * sizes.clamp_max(1) > _SURE_PART) | ~optional
+    votes = votes.where(kept[:, None], _SPECK_WEIGHT * votes)
     return votes / votes.sum(2, keepdim=True)

@@ -17,7 +17,7 @@ ANCHORS = 256
 _POSE_ANCHORS = 128
 _AXES_PRIOR = 0.01
 """The prior of each way to lay principal axes on each other. They decide where the orienter does not know the kind."""
-_SAME_POSE_TRACE = 2.4
+SAME_POSE_TRACE = 2.4
 """Two poses are one if the trace of the turn between them is above this: 45 degrees."""
 
 _BUMPS, _BUMP_WIDTH = 48, 0.6
@@ -25,6 +25,8 @@ _BUMPS, _BUMP_WIDTH = 48, 0.6
 _ROUNDS = 3
 _BLUR = 0.08
 """A point's pull on another falls by e with each such step in their squared distance."""
+_UNMATCHED = 0.01
+"""A goal whose closeness to all rows adds up to less hardly pulls: its part is missing from the other shape."""
 _STIFFNESS = 0.5
 _LEAST_EXPONENT = -30.0
 """Smaller weights would be subnormal numbers in the products, which are slow."""
@@ -60,7 +62,7 @@ def likeliest_poses(source: Code, target: Code, fit_weight: float) -> tuple[Pose
     chosen = []
     for _ in range(2):
         best = posterior.argmax(1)
-        alike = (turns * turns[pairs, best, None]).sum(-1) > _SAME_POSE_TRACE
+        alike = (turns * turns[pairs, best, None]).sum(-1) > SAME_POSE_TRACE
         chosen.append(PosePair(sources[pairs, best], targets[pairs, best], (posterior * alike).sum(1)))
         posterior = posterior * ~alike
     return chosen[0], chosen[1]
@@ -109,6 +111,6 @@ def _gaussian(squares: Tensor, scale: float) -> Tensor:
 def _pulled(features: Tensor, goals: Tensor) -> tuple[Tensor, Tensor]:
     """Where each row is drawn to, by the goals nearest to it and by those to which it is nearest, and how hard."""
     closeness = _gaussian(squared_distances(features, goals), _BLUR)
-    pulls = closeness / closeness.sum(2, keepdim=True) + closeness / closeness.sum(1, keepdim=True)
+    pulls = closeness / closeness.sum(2, keepdim=True) + closeness / (closeness.sum(1, keepdim=True) + _UNMATCHED)
     mass = pulls.sum(2, keepdim=True)
     return pulls @ goals / mass, mass

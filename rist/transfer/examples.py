@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
+from rist.transfer.classifier import Classifiers
 from rist.transfer.dense import Match, carry
 from rist.transfer.encoded import Correspond, EncodedShape
 from rist.transfer.keypoints import Proposal, settle
@@ -91,21 +92,28 @@ class ExampleSet:
         self._voters = list(self._labels) or self._keypointed or list(range(len(examples)))
         own_names = {row: distinct_labels([labels])[0] for row, labels in self._labels.items()}
         self.label_names = distinct_labels(list(own_names.values()))[0] if own_names else np.empty(0)
-        if len(own_names) > 1:
-            self._check_labels_meet(own_names)
+        groups = self._label_groups(own_names) if len(own_names) > 1 else [0]
+        self._classifiers = Classifiers([examples[row].shape for row in self._labels], [*self._labels.values()], groups)
 
-    def _check_labels_meet(self, own_names: dict[int, np.ndarray]) -> None:
-        """Airplanes and chairs need share no label. Chairs with numbers among chairs with names are a mistake."""
+    def _label_groups(self, own_names: dict[int, np.ndarray]) -> list[int]:
+        """A number for each labelled example, which is the same for those that shared labels connect.
+
+        Airplanes and chairs need share no label. Chairs with numbers among chairs with names are a mistake.
+        """
         rows = list(own_names)
         words = {self.examples[row].name: set(map(str, own_names[row].tolist())) - UNLABELLED for row in rows}
         check_spellings(words)
         meet = [[not first.isdisjoint(second) for second in words.values()] for first in words.values()]
         count, groups = connected_components(np.array(meet))
-        if count == 1:
-            return
+        if count > 1:
+            self._check_kinds_differ(own_names, groups == np.arange(count)[:, None])
+        return groups.tolist()
+
+    def _check_kinds_differ(self, own_names: dict[int, np.ndarray], groups: np.ndarray) -> None:
+        rows = list(own_names)
         table = resemblance(self._sketches[rows], self._sketches[rows])
         np.fill_diagonal(table, -1)
-        for inside in groups == np.arange(count)[:, None]:
+        for inside in groups:
             across = np.where(inside[:, None] & ~inside, table, -1)
             if (across.max(1) == table.max(1))[inside].mean() >= _MINGLED:
                 pair = [rows[place] for place in np.unravel_index(across.argmax(), across.shape)]
@@ -124,7 +132,9 @@ class ExampleSet:
         ]
         fit, result, parts = max(fits), None, {}
         if self._labels:
-            result, weights = vote(matches, [self._labels[row] for row in rows])
+            best = int(np.argmin([float(match_costs(match).mean()) for match in matches]))
+            opinion = self._classifiers.opinion(self._voters.index(rows[best]), target, matches[best])
+            result, weights = vote(matches, [self._labels[row] for row in rows], opinion)
             result = Vote(result.labels.astype(self.label_names.dtype), result.shares, fit * result.confidence)
             labels, numbers = distinct_labels([result.labels])
             totals = np.zeros((len(labels), len(rows)))

@@ -1,6 +1,7 @@
 """Several labelled examples vote on each target point, each by how well it fits there."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from rist.transfer.dense import presence
 from vncore.errors import InputError
 from vncore.inference.prepare import Prepared
 from vncore.inference.runner import as_array
+from vncore.ops.constants import constant
 from vncore.protocols import Correspondence
 from vncore.voting import label_shares, part_sizes, pooled, without_specks
 
@@ -20,9 +22,15 @@ _UNSURE_COST = 0.4
 """The cost of a match of no confidence, for a matcher that gives no costs of its own."""
 _WITNESS_COST = 0.25
 """As `FOLLOWING_COST`, for counting how many examples stand behind a label."""
+_OPINION_SHARE = 1 / 3
+_NEARLY_ALL = 0.98
+"""A part is optional unless the examples that have it hold this share of the weight."""
 _LEAST_DISSENT = 0.003
-_BASE, _AGREEMENT, _WIDE_AGREEMENT, _COST, _ALONE = 0.9, 0.45, 0.17, -1.9, -0.8
-"""The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples."""
+_BASE, _AGREEMENTS, _COST, _ALONE = 0.55, (0.24, 0.34, 0.15), -2.4, -0.44
+"""The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples.
+
+Agreement is taken at the point, around it, and over its part.
+"""
 
 
 class Vote(NamedTuple):
@@ -50,6 +58,14 @@ class Vote(NamedTuple):
         return Vote(labels[points], np.append(self.shares, 0)[points], confidence)
 
 
+class Opinion(NamedTuple):
+    """A vote that comes from no single example."""
+
+    names: np.ndarray
+    shares: Tensor
+    """`(M, len(names))`."""
+
+
 def distinct_labels(labels: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """The sorted values in several sets of labels, and the place among them of each label."""
     try:
@@ -64,9 +80,10 @@ def match_costs(correspondence: Correspondence) -> Tensor:
     return (_UNSURE_COST * (1 - correspondence.confidence) if costs is None else costs)[0]
 
 
-def vote(correspondences: Sequence[Correspondence], example_labels: Sequence[np.ndarray]) -> tuple[Vote, np.ndarray]:
+def vote(
+    correspondences: Sequence[Correspondence], example_labels: Sequence[np.ndarray], opinion: Opinion | None = None
+) -> tuple[Vote, np.ndarray]:
     """The vote on each of the target's M network points, and how much each of the E examples counted there `(M, E)`."""
-
     neighbors = correspondences[0].neighbors
 
     def smoothed(values: Tensor) -> Tensor:
@@ -76,21 +93,27 @@ def vote(correspondences: Sequence[Correspondence], example_labels: Sequence[np.
     misfits = costs + costs.mean(0)
     weights = (misfits / -FOLLOWING_COST).softmax(1)
     smoothing = float(weights.mean(0).square().sum())  # one over the number of examples that count
-    names, numbers = distinct_labels(example_labels)
-    own_numbers = torch.tensor(numbers, device=costs.device).split([len(labels) for labels in example_labels])
+    names, numbers = distinct_labels([*example_labels, *([opinion.names] if opinion else [])])
+    *own_numbers, rest = torch.tensor(numbers, device=costs.device).tensor_split(
+        list(accumulate(map(len, example_labels)))
+    )
     votes = costs.new_zeros(len(costs), len(names))
     for correspondence, labels, weight in zip(correspondences, own_numbers, weights.T, strict=True):
         present, places = labels.unique(return_inverse=True)
-        votes[:, present] += weight[:, None] * label_shares(correspondence, places[None], len(present), smoothing)[0]
+        # An opinion follows the target's features already, as each example's trend would.
+        own = correspondence._replace(features=None) if opinion else correspondence
+        votes[:, present] += weight[:, None] * label_shares(own, places[None], len(present), smoothing)[0]
+    if opinion:
+        votes = votes.lerp(torch.zeros_like(votes).index_copy_(1, rest, opinion.shares), _OPINION_SHARE)
 
     sizes = torch.cat([part_sizes(labels[None], len(names)) / len(labels) for labels in own_numbers])
-    usual_sizes = sizes.sum(0, keepdim=True) / (sizes > 0).sum(0)
-    shares, winners = without_specks(votes[None], usual_sizes)[0].max(1, keepdim=True)
-    agreement, wide_agreement = (
-        -(1 + _LEAST_DISSENT - values.gather(1, winners)[:, 0]).log() for values in (votes, smoothed(smoothed(votes)))
-    )
+    usual_sizes = sizes.sum(0, keepdim=True) / (sizes > 0).sum(0).clamp_min(1)
+    optional = weights.mean(0, keepdim=True) @ (sizes > 0).to(weights.dtype) < _NEARLY_ALL
+    shares, winners = without_specks(votes[None], usual_sizes, optional)[0].max(1, keepdim=True)
+    own, wide = (values.gather(1, winners)[:, 0] for values in (votes, smoothed(smoothed(votes))))
+    of_parts = own.new_zeros(len(names)).scatter_reduce_(0, winners[:, 0], own, "mean", include_self=False)
+    agreement = -(1 + _LEAST_DISSENT - torch.stack([own, wide, of_parts[winners[:, 0]]], dim=1)).log()
     alone = (misfits / -_WITNESS_COST).softmax(1).square().sum(1)
-    cost = (weights * costs).sum(1)
-    odds = _BASE + _AGREEMENT * agreement + _WIDE_AGREEMENT * wide_agreement + _COST * cost + _ALONE * alone
+    odds = _BASE + agreement @ constant(_AGREEMENTS, agreement) + _COST * (weights * costs).sum(1) + _ALONE * alone
     numbers_out = (as_array(values).astype(np.float64) for values in (shares[:, 0], odds.sigmoid()))
     return Vote(names[as_array(winners[:, 0])], *numbers_out), as_array(weights)

@@ -57,6 +57,13 @@ def test_a_bend_leaves_a_copy_alone_and_takes_out_a_stretch():
     assert after < 0.7 * before
 
 
+def test_a_part_that_only_the_goal_has_does_not_drag_the_rest():
+    points = to_unit_spread(cloud("a"))
+    anchors = farthest_rows(points, 200)
+    goals = torch.cat([gather_rows(points, anchors), 0.1 * points[:, :100] + torch.tensor([0, 3, 0])], dim=1)
+    assert (bent(points, points, anchors, goals) - points).norm(dim=-1).max() < 0.01
+
+
 def test_depths_tell_the_upper_of_two_plates_from_the_lower():
     plate = torch.cartesian_prod(torch.linspace(-1, 1, 30), torch.zeros(1), torch.linspace(-1, 1, 30))
     lift = torch.tensor([0, 0.5, 0])

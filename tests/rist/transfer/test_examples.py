@@ -5,6 +5,8 @@ import pytest
 import torch
 
 import rist
+from rist.transfer import classifier
+from rist.transfer.classifier import PartClassifier
 from rist.transfer.dense import Match
 from rist.transfer.examples import VOTERS
 from rist.transfer.keypoints import Proposal, settle
@@ -76,6 +78,41 @@ def test_each_part_follows_the_example_that_fits_there():
     matches = [correspondence([0, 0, 0.3, 0.3]), correspondence([0.3, 0.3, 0, 0])]
     result, weights = vote(matches, [np.array(list("aabb")), np.array(list("ccdd"))])
     assert "".join(result.labels) == "aadd" and weights.argmax(1).tolist() == [0, 0, 1, 1]
+
+
+def test_a_part_that_some_examples_lack_must_win_clearly():
+    def labels_from(*examples):
+        same = Correspondence(torch.arange(12)[None], torch.ones(1, 12))
+        return "".join(vote([same] * len(examples), [np.array(list(labels)) for labels in examples])[0].labels)
+
+    armed, elsewhere = "aaaassssssss", "ssssssssaaaa"
+    assert labels_from(armed, "asssssaaasss", "asssssssssaa", "s" * 12) == "a" + "s" * 11
+    assert labels_from(armed, "assssaaassss", "assssssssaaa", "s" * 12, "s" * 12) == "s" * 12
+    assert labels_from(armed, "assssaaassss", "assssssssaaa", "ssssaaaassss", elsewhere)[0] == "a"
+
+
+def test_the_classifier_learns_which_feature_matters_whatever_the_order():
+    features = torch.randn(3000, 20, generator=torch.Generator().manual_seed(0)) * torch.tensor([0.3] + [0.6] * 19)
+    labels = (features[:, 0] > 0).long()
+    seen, unseen = features.split(2000)
+    with torch.inference_mode():
+        shares = PartClassifier(seen.clone(), labels[:2000].clone(), 2)(unseen)
+    by_nearest = labels[torch.cdist(unseen, seen).argmin(1)]
+    assert (shares.argmax(1) == labels[2000:]).float().mean() > 0.9 > (by_nearest == labels[2000:]).float().mean()
+    torch.testing.assert_close(
+        PartClassifier(seen.flip(0), labels[:2000].flip(0), 2)(unseen), shares, atol=0.01, rtol=0
+    )
+
+
+def test_one_classifier_serves_all_targets_of_a_kind_and_sees_no_other_kind(model, kinds, monkeypatch):
+    fits = []
+    monkeypatch.setattr(classifier, "PartClassifier", lambda *args: fits.append(args) or PartClassifier(*args))
+    examples = model.examples(*zip(*kinds["airplane"], *kinds["chair"], strict=True))
+    for name in "ab":
+        target = tiny_shape("chair", name, COUNT)
+        labels = examples.transfer(target.points).labels
+        assert np.mean(labels == np.char.add("chair", target.parts.astype(str))) > 0.85
+    assert [len(features) for features, _, _ in fits] == [4 * COUNT]
 
 
 def test_keypoints_that_agree_outvote_one_that_does_not():
