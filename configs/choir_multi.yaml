@@ -4,8 +4,6 @@ data:
   categories: [airplane, car, chair, table]
   balance: 1.0
   batch_size: 24
-  group_size: 6
-  partners: 5
   val_shapes: 80
 trainer:
-  max_epochs: 12
+  max_epochs: 32

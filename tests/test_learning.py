@@ -9,7 +9,7 @@ from lightning.pytorch import Trainer
 from callbacks.orientation import OrientationScorer
 from callbacks.segmentation import SegmentationScorer
 from callbacks.transfer import TransferScorer
-from choir.losses import ConfidenceLoss, GeneralLoss, PairLoss, ScoredLoss, SegmentationLoss
+from choir.losses import AxesLoss, ConfidenceLoss, GeneralLoss, PairLoss, ScoredLoss, SegmentationLoss
 from choir.module import ChoirModule
 from choir.networks.equivariant import Choir
 from choir.networks.general import GeneralChoir
@@ -105,10 +105,11 @@ def test_the_canonical_loss_teaches_part_transfer(before_and_after):
     assert after > before + 35
 
 
-def test_pairs_teach_a_consistent_pose(before_and_after):
+@pytest.mark.parametrize(("loss", "steps"), [(PairLoss(), 120), (AxesLoss(), 60)], ids=["pairs", "axes"])
+def test_the_papers_network_learns_a_consistent_pose(loss, steps, before_and_after):
     network = Choir([8, 16], 6, width=16, blocks=1, attention_neighbors=4, moments=True)
     scorer, options = OrientationScorer(96, 1, 1), {"batch_size": 12, "num_points": 96, "partners": 5}
-    before, after = before_and_after(ChoirModule, network, PairLoss(), scorer, "consistency", 120, 0.02, **options)
+    before, after = before_and_after(ChoirModule, network, loss, scorer, "consistency", steps, 0.02, **options)
     assert after < before / 2
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from torch import Tensor, nn
 
@@ -16,6 +16,13 @@ from vncore.neighbors import neighbor_graph
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision
 from vncore.rotations import gram_schmidt
+
+
+class Axes(NamedTuple):
+    """The first two rows `(B, 2, 3)` of an orientation, before they are made orthonormal."""
+
+    hypothesis: Tensor
+    final: Tensor
 
 
 class Choir(TrackedOrienter):
@@ -64,17 +71,24 @@ class Choir(TrackedOrienter):
 
     @full_precision
     def forward(self, points: Tensor) -> Tensor:
-        """The characteristic orientation `(B, 3, 3)`, in the frame that training happened to settle on."""
+        """The characteristic orientation `(B, 3, 3)`, in the frame that training settled on."""
+        return gram_schmidt(*self.axes(points).final.unbind(1))
+
+    @full_precision
+    def axes(self, points: Tensor, mistakes: Tensor | None = None) -> Axes:
+        """With rotations `mistakes` `(B, 3, 3)`, the residual must correct a hypothesis that is turned by them."""
         vectors = moment_vectors(points) if self.moments else points[..., None]
         features = self.encoder(self.edges(vectors, neighbor_graph(points, self.neighbors, *self.graph_options)))
         if self.residual == "none":
-            return self._hypothesis(mean_pool(features))
+            return Axes(*[self.hypothesizer(mean_pool(features)).mT] * 2)
         graph = neighbor_graph(points, self.attention_neighbors, *self.graph_options)
         if self.residual == "variant":
-            return self.predictor(points, self.flattened(features.flatten(-2)), graph)
+            return Axes(*[self.predictor.axes(points, self.flattened(features.flatten(-2)), graph)] * 2)
         global_feature = mean_pool(features)
-        hypothesis = self._hypothesis(global_feature)
-        return self.predictor(points @ hypothesis.mT, self.invariant(features, global_feature), graph) @ hypothesis
-
-    def _hypothesis(self, global_feature: Tensor) -> Tensor:
-        return gram_schmidt(*self.hypothesizer(global_feature).unbind(-1))
+        hypothesis = believed = self.hypothesizer(global_feature).mT
+        if mistakes is not None:
+            # The invariant features must share the mistake, or they would give it away.
+            global_feature, believed = mistakes @ global_feature, hypothesis.detach() @ mistakes.mT
+        frame = gram_schmidt(*believed.unbind(1))
+        residual = self.predictor.axes(points @ frame.mT, self.invariant(features, global_feature), graph)
+        return Axes(hypothesis, residual @ frame)

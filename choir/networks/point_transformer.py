@@ -124,6 +124,10 @@ class PointTransformer(nn.Module):
         self.head = nn.Sequential(Linear(width, width), nn.ReLU(), Linear(width, 6))
 
     def forward(self, points: Tensor, features: Tensor | float, graph: Graph) -> Tensor:
+        return gram_schmidt(*self.axes(points, features, graph).unbind(1))
+
+    def axes(self, points: Tensor, features: Tensor | float, graph: Graph) -> Tensor:
+        """`(B, 2, 3)`: the rotation's first two rows, before they are made orthonormal."""
         around = _neighborhoods(points, graph)
         rows = self.enter(self.position(points) + features).flatten(0, 1)
         for block in self.blocks:
@@ -131,5 +135,4 @@ class PointTransformer(nn.Module):
         powers = (self.power * rows.clamp_min(_LEAST_FEATURE).log()).exp()
         pooled = powers.unflatten(0, points.shape[:2]).mean(1).pow(1 / self.power)
         # Start near the identity, so that the hypothesis counts from the first step.
-        vectors = self.head(pooled).view(-1, 2, 3) + torch.eye(2, 3, dtype=points.dtype, device=points.device)
-        return gram_schmidt(*vectors.unbind(1))
+        return self.head(pooled).view(-1, 2, 3) + torch.eye(2, 3, dtype=points.dtype, device=points.device)
