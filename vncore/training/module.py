@@ -104,7 +104,10 @@ class Learner(LightningModule):
         self.loss_terms, self.origin = fused(self.loss, self.device, self.wants_compile), None
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
-        terms = self(batch)
+        try:
+            terms = self(batch)
+        except StopIteration as error:  # Lightning would take it for the end of the epoch, and train on nothing
+            raise RuntimeError("the loss or the network raised StopIteration") from error
         total = torch.stack(list(terms.values())).sum()
         # Through the sum, one process's NaN stops the others too.
         if not self.trainer.strategy.reduce(total.detach().clone(), reduce_op="sum").isfinite():
