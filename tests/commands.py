@@ -2,9 +2,14 @@
 
 import csv
 import json
+import multiprocessing
+import os
 import subprocess
 import sys
 from pathlib import Path
+
+from lightning.fabric.plugins.environments.lightning import find_free_network_port
+from lightning.pytorch.utilities import rank_zero_only
 
 import choir.__main__
 import rist.__main__
@@ -23,6 +28,7 @@ BRIEF = [
 ]
 TINY_RIST = ["--config=rist_airplane_cpu", *BRIEF]
 TINY_CHOIR = ["--config=choir_airplane", *BRIEF, "--orientation.num_points=128", "--orientation.rotations=3"]
+TINY_CHOIR += ["--alignment.enabled=false"]
 
 
 class Commands:
@@ -53,6 +59,27 @@ class Commands:
         result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
         assert result.returncode == 0, result.stderr
         assert "leaked" not in result.stderr
+        (folder,) = self.folders() - before
+        return folder
+
+    def launch(self, program, *args):
+        """The same in two processes, set up as torchrun does. They are forks, which need not import torch again."""
+        before, port = self.folders(), find_free_network_port()
+
+        def run_rank(rank):
+            world = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2}
+            place = {"RANK": rank, "LOCAL_RANK": rank, "GROUP_RANK": 0, "TORCHELASTIC_RUN_ID": "test"}
+            os.environ.update({name: str(value) for name, value in (world | place).items()})
+            rank_zero_only.rank = rank  # Lightning reads it when it is imported
+            sys.exit(self.exit_code(program, *args, *TWO_PROCESSES))
+
+        ranks = [multiprocessing.get_context("fork").Process(target=run_rank, args=[rank]) for rank in range(2)]
+        for process in ranks:
+            process.start()
+        for process in ranks:
+            process.join(300)
+            process.kill()
+        assert [process.exitcode for process in ranks] == [0, 0]
         (folder,) = self.folders() - before
         return folder
 

@@ -34,13 +34,15 @@ def private_caches(tmp_path_factory):
 
 
 @pytest.fixture
-def commands(tmp_path):
+def commands(tmp_path, no_pictures):
     return Commands(tmp_path / "runs")
 
 
 @pytest.fixture
-def no_pictures(monkeypatch):
-    """Drawing takes most of a short run's time."""
+def no_pictures(request, monkeypatch):
+    """Drawing takes much of a short run's time, so only the tests that are marked `pictures` do it."""
+    if request.node.get_closest_marker("pictures"):
+        return
     for scorer in ("orientation.OrientationScorer", "segmentation.SegmentationScorer", "transfer.TransferScorer"):
         monkeypatch.setattr(f"vncore.callbacks.{scorer}.draw", lambda *_: None)
 

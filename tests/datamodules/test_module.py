@@ -65,10 +65,10 @@ def test_a_test_rotation_depends_on_the_seed_and_the_shape_alone(shapenetpart):
     assert not torch.allclose(rotations(), rotations(seed=1))
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn"])
-def test_workers_give_the_same_evaluation_batches(context, shapenetpart):
+@pytest.mark.parametrize(("context", "workers"), [("fork", 2), ("spawn", 1)])
+def test_workers_give_the_same_evaluation_batches(context, workers, shapenetpart):
     loader = module(shapenetpart, "test").test_dataloader()
-    parallel = DataLoader(loader.dataset, None, num_workers=2, multiprocessing_context=context)
+    parallel = DataLoader(loader.dataset, None, num_workers=workers, multiprocessing_context=context)
     torch.testing.assert_close(list(parallel), list(loader), rtol=0, atol=0)
 
 

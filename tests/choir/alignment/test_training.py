@@ -1,6 +1,5 @@
 """Self-alignment inside `choir fit`."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +88,6 @@ def test_a_run_from_trained_weights_takes_their_frame(commands, flags, poses):
 
 
 def test_two_processes_train_on_the_same_aligned_shapes(commands, flags, poses):
-    two = ["--trainer.devices=2", "--trainer.strategy=ddp", "--trainer.max_epochs=2", "--data.scramble=true"]
-    commands.spawn("choir", "fit", *flags, *two, env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[3])})
+    commands.launch("choir", "fit", *flags, "--trainer.max_epochs=2", "--data.scramble=true")
     assert spread(poses(0)) < 10
     assert all(torch.equal(poses(epoch, 0), poses(epoch, 1)) for epoch in (0, 1))

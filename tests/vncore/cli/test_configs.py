@@ -51,7 +51,7 @@ NARROW = {"Rist": ["--model.network.channels=8", "--model.network.hidden=16"]}
 
 
 @pytest.mark.parametrize("name", TRAINED)
-def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet, no_pictures, tmp_path):
+def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet, tmp_path):
     program, settings = "rist" if name.rpartition("/")[2].startswith("rist") else "choir", merged(name)
     root = {"keypointnet": keypointnet, "generated": "null"}.get(settings.get("data.dataset"), shapenetpart)
     if settings.get("data.dataset") == "mixed":
@@ -60,6 +60,8 @@ def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointn
         root = write_mixed(tmp_path / "data")
     flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
     flags += ["--data.categories=null", "--data.mix=null"] if settings.get("data.dataset") == "mixed" else []
+    # Aligning nine categories would take longer than all the rest.
+    flags += [] if "data.categories" in settings or "data.mix" in settings else ["--data.categories=[airplane,cap]"]
     if name not in FITTED:
         folder = commands.run(program, "fit", "--config", name, *flags, "--trainer.max_epochs=0")
         assert (folder / "config.yaml").is_file()
@@ -137,7 +139,7 @@ def test_checkpoint_is_scored_on_other_data_by_its_labels(dataset, category, exp
 
 @pytest.mark.parametrize(("program", "tiny"), [("rist", TINY_RIST), ("choir", TINY_CHOIR)])
 @pytest.mark.parametrize("dataset", ["folder", "atlasnet", "scanobjectnn", "keypointnet"])
-def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path, no_pictures):
+def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path):
     category = "teapot" if dataset == "folder" else "chair"
     root = getattr(tiny_data, f"write_{dataset}")(tmp_path / "data", [category])
     flags = [f"--data.dataset={dataset}", f"--data.root={root}", "--data.categories=null"]
@@ -150,13 +152,16 @@ def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, com
         assert any(key.endswith(category) for key in results["metrics"])
 
 
+@pytest.mark.pictures
 def test_bare_choir_fit_says_that_its_shapes_are_generated(commands, caplog, capfd):
     commands.run("choir", "fit", *BRIEF)
     assert "generated shapes" in caplog.text + "".join(capfd.readouterr())
 
 
+@pytest.mark.pictures
 def test_segmenter_behind_an_orienter_ignores_rotation(commands, shapenetpart):
-    folder = commands.run("choir", "fit", "--config=choir_segmentation", *BRIEF, "--data.root", shapenetpart)
-    metrics = metrics_of(commands.run("choir", "test", "--ckpt_path", best(folder), "--data.categories=[chair,car]"))
+    data = [f"--data.root={shapenetpart}", "--data.categories=[chair,car]"]
+    folder = commands.run("choir", "fit", "--config=choir_segmentation", *BRIEF, *data)
+    metrics = metrics_of(commands.run("choir", "test", "--ckpt_path", best(folder)))
     assert metrics["test/instance_miou"] == pytest.approx(metrics["test/instance_miou_aligned"], abs=0.5)
     assert metrics["test/shapes"] == 6

@@ -35,7 +35,7 @@ def uneven(tmp_path_factory):
 
 
 def assert_same_scores(commands, program, *args):
-    one, two = commands.run(program, *args), commands.spawn(program, *args, *TWO_PROCESSES)
+    one, two = commands.run(program, *args), commands.launch(program, *args)
     assert metrics_of(two) == pytest.approx(metrics_of(one), rel=1e-6, abs=1e-6)
     (table,) = one.glob("*_*s.csv")
     assert (two / table.name).read_text() == table.read_text()

@@ -56,7 +56,7 @@ def test_predict_writes_matches_and_poses(commands, rist_run, shapenetpart):
     assert np.load(commands.run("choir", "predict", *flags) / "predictions.npz")["rotations"].shape == (3, 1, 3, 3)
 
 
-def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart, no_pictures):
+def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart):
     first, second, other = (
         commands.run("choir", "fit", *TINY_CHOIR, "--data.root", shapenetpart, f"--seed_everything={seed}")
         for seed in (1, 1, 2)
@@ -82,7 +82,7 @@ main(sys.argv[1:])
 """
 
 
-def test_a_run_killed_in_a_save_resumes_to_the_weights_of_a_whole_one(commands, shapenetpart, tmp_path, no_pictures):
+def test_a_run_killed_in_a_save_resumes_to_the_weights_of_a_whole_one(commands, shapenetpart, tmp_path):
     args = ["fit", *TINY_RIST, "--data.root", shapenetpart, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
     # With nothing on the path, this also shows that training needs no compiler.
     command = [sys.executable, "-c", KILLED, *commands.args(*args)]
@@ -93,6 +93,12 @@ def test_a_run_killed_in_a_save_resumes_to_the_weights_of_a_whole_one(commands, 
     assert_same_weights(last(folder), last(commands.run("rist", *args)))
     with (folder / "metrics.csv").open() as file:
         assert {row["step"] for row in csv.DictReader(file) if row["train/loss"]} == set("012345")
+
+
+def test_a_loss_that_raises_stop_iteration_does_not_pass_for_a_finished_run(commands, shapenetpart, monkeypatch):
+    monkeypatch.setattr(ReconstructionLoss, "__call__", lambda *_: next(iter([])))
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        commands.exit_code("rist", "fit", *TINY_RIST, "--data.root", shapenetpart)
 
 
 def test_a_non_finite_loss_stops_the_run_and_keeps_the_checkpoint(commands, shapenetpart, monkeypatch, capsys):
@@ -115,6 +121,7 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_checkpoint(commands, shap
 )
 def test_mixed_precision_steps_stay_finite(config, commands, shapenetpart):
     flags = ["--data.root", shapenetpart, "--trainer.precision=bf16-mixed", "--trainer.limit_val_batches=0"]
+    flags += ["--alignment.enabled=false", "--model.optimization.algorithm=adamw"]
     folder = commands.run(config.partition("_")[0], "fit", "--config", config, *BRIEF, *flags)
     optimizer = torch.load(best(folder), weights_only=True)["optimizer_states"][0]["state"]
     assert all(state["exp_avg"].isfinite().all() for state in optimizer.values())
@@ -205,7 +212,7 @@ def test_an_export_is_small_holds_no_paths_and_starts_new_runs(commands, rist_ru
     commands.run("rist", "test", "--ckpt_path", best(folder))
 
 
-def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys, no_pictures):
+def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys):
     flags = ["--data.root", shapenetpart, "--data.categories=[cap]"]
     folder = commands.run("rist", "fit", "--config=rist_oriented", *BRIEF, *flags)
     changed = ["--trainer.max_epochs=2", "--model.network.orienter=mug"]
@@ -220,7 +227,7 @@ def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart,
 
 
 @pytest.mark.parametrize("end", ["max_epochs=3", "max_steps=5", "max_time={milliseconds: 1}"])
-def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart, no_pictures):
+def test_the_last_weights_are_validated_however_the_run_ends(end, commands, shapenetpart):
     flags = ["--trainer.max_epochs=9", "--trainer.check_val_every_n_epoch=4", f"--trainer.{end}"]
     folder = commands.run("rist", "fit", *TINY_RIST, "--data.root", shapenetpart, *flags)
     assert "val/iou" in (folder / "metrics.csv").read_text()

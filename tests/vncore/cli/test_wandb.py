@@ -41,6 +41,7 @@ def read_back(folder):
     return history, config
 
 
+@pytest.mark.pictures
 def test_two_offline_runs_hold_their_own_config_and_panels(commands, tmp_path):
     root = tiny_data.write_folder(tmp_path / "data", ["airplane", "chair"])
     flags = ["--data.dataset=folder", f"--data.root={root}", "--data.categories=null", "--trainer.log_every_n_steps=1"]

@@ -109,7 +109,7 @@ def test_only_a_frozen_part_can_be_replaced_by_a_name(rist_run, tmp_path, capsys
         assert cause in capsys.readouterr().err
 
 
-def test_an_export_can_default_to_other_data(commands, shapenetpart, tmp_path, no_pictures):
+def test_an_export_can_default_to_other_data(commands, shapenetpart, tmp_path):
     (tmp_path / "caps.yaml").write_text(
         "extends: rist_oriented\ndata: {categories: [cap], augmentation: {mirror: true}}"
     )
