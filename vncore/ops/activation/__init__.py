@@ -42,7 +42,8 @@ class _Activation(torch.autograd.Function):
         sums = _edge_sums(list(parts), affine)
         ctx.part_count = len(parts)
         ctx.save_for_backward(affine, statistics, *parts, *([] if affine is None else sums))
-        return sums[0] if affine is None else (sums[0] * affine[0]).addcmul_(sums[1], affine[1])
+        # Not in place: compiled by torch 2.11, an output that was changed in place gets no gradient.
+        return sums[0] if affine is None else torch.addcmul(sums[0] * affine[0], sums[1], affine[1])
 
     @staticmethod
     @once_differentiable
