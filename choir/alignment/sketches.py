@@ -23,8 +23,8 @@ _THICKNESS_SHARE = 0.03
 _THICKNESS_SIZE, _THICKNESS_REACH, _FAINTEST_THICKNESS = 4, 0.4, 0.005
 _THICKNESS_NODES = torch.cartesian_prod(*[torch.linspace(-1, 1, _THICKNESS_SIZE)] * 3)
 _TURNED_THICKNESS_NODES = turned_nodes(CUBE, _THICKNESS_SIZE)
-_OUTLINE_SHARE = 0.1
-"""Of a likeness, for how far a shape reaches in each direction. A fin or a bumper has few points, but reaches far."""
+_OUTLINE_SHARE = 0.05
+"""Of a likeness, for how far a shape reaches in each direction: a fin has few points. More would flip tapered mugs."""
 _OUTLINE_SIZE, _FAINTEST_OUTLINE = 4, 0.05
 _DIRECTIONS = F.normalize(torch.cartesian_prod(*[torch.linspace(-1, 1, _OUTLINE_SIZE)] * 3), dim=1)
 _TURNED_DIRECTIONS = turned_nodes(CUBE, _OUTLINE_SIZE)
