@@ -11,4 +11,5 @@ data:
   favor_rare: 0.5
   augmentation: {stretch: 0.08}
 trainer:
-  check_val_every_n_epoch: 8
+  max_epochs: 6
+  check_val_every_n_epoch: 6
