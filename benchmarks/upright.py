@@ -58,7 +58,7 @@ def clouds(case: str, options: argparse.Namespace, random: np.random.Generator) 
 def run(model: choir.OrientModel, case: str, options: argparse.Namespace) -> list[Result]:
     random, results = np.random.default_rng(options.seed), []
     for kind, points in clouds(case, options, random):
-        turn = Rotation.random(rng=random).as_matrix()
+        turn = Rotation.random(random_state=random).as_matrix()
         start = time.perf_counter()
         prepared, pose = model.examine(points.astype(np.float64) @ turn)
         seconds, net = time.perf_counter() - start, torch.from_numpy(pose.rotation @ turn.T)

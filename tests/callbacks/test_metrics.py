@@ -78,7 +78,7 @@ def test_wrong_edges_ignore_the_order_of_neighbours():
 @given(st.integers(0, 1000), st.integers(2, 20), st.floats(1e-5, 1))
 def test_spread_agrees_with_scipys_mean(seed, count, scale):
     random = np.random.default_rng(seed)
-    rotations = Rotation.from_rotvec(scale * random.normal(size=(count, 3))) * Rotation.random(rng=random)
+    rotations = Rotation.from_rotvec(scale * random.normal(size=(count, 3))) * Rotation.random(random_state=random)
     expected = np.degrees(np.sqrt(np.mean((rotations * rotations.mean().inv()).magnitude() ** 2)))
     assert rotation_spread(torch.from_numpy(rotations.as_matrix())).item() == pytest.approx(expected, rel=1e-5)
 

@@ -75,7 +75,7 @@ def test_unseen_kinds_are_mostly_not_named_and_doubtful(model, real_data):
 @pytest.mark.parametrize("name", [None, "table"])
 def test_a_square_table_has_one_pose_and_its_twins_are_no_doubt(name):
     model, points = choir.load(name), square_table()[0].double().numpy()
-    poses = [(model.orient(turn.apply(points)), turn) for turn in Rotation.random(3, rng=0)]
+    poses = [(model.orient(turn.apply(points)), turn) for turn in Rotation.random(3, random_state=0)]
     entries = np.array([np.sort(np.abs(pose.rotation @ turn.as_matrix()), axis=None) for pose, turn in poses])
     assert np.ptp(entries, axis=0).max() < 0.01
     assert all(pose.confidence > 0.8 > 0.5 > pose.probabilities[0] for pose, _ in poses)

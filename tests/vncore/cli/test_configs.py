@@ -1,6 +1,7 @@
 """Every shipped config, through the real command, on tiny files in the real formats."""
 
 import json
+import logging
 
 import pytest
 import torch
@@ -61,7 +62,8 @@ def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointn
     flags = [f"--data.root={root}", "--data.steps_per_epoch=1", "--data.eval_batch_size=2", "--trainer.precision=32"]
     flags += ["--data.categories=null", "--data.mix=null"] if settings.get("data.dataset") == "mixed" else []
     # Aligning nine categories would take longer than all the rest.
-    flags += [] if "data.categories" in settings or "data.mix" in settings else ["--data.categories=[airplane,cap]"]
+    if not {"data.categories", "data.dataset"} & set(settings):
+        flags += ["--data.categories=[airplane,cap]"]
     if name not in FITTED:
         folder = commands.run(program, "fit", "--config", name, *flags, "--trainer.max_epochs=0")
         assert (folder / "config.yaml").is_file()
@@ -153,9 +155,10 @@ def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, com
 
 
 @pytest.mark.pictures
-def test_bare_choir_fit_says_that_its_shapes_are_generated(commands, caplog, capfd):
+def test_bare_choir_fit_says_that_its_shapes_are_generated(commands, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("lightning.pytorch.utilities.rank_zero"), "handlers", [caplog.handler])
     commands.run("choir", "fit", *BRIEF)
-    assert "generated shapes" in caplog.text + "".join(capfd.readouterr())
+    assert "generated shapes" in caplog.text
 
 
 @pytest.mark.pictures

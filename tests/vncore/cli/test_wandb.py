@@ -59,7 +59,7 @@ def test_two_offline_runs_hold_their_own_config_and_panels(commands, tmp_path):
     assert len(json.loads(clouds[0].read_text())) == 5 * 2048
 
     history, config = read_back(orienter)
-    assert {"train/pair", "val/stability", "val/consistency/chair"} <= history.keys()
+    assert {"train/axes", "val/stability", "val/consistency/chair"} <= history.keys()
     assert any(key.startswith("val_orientation") and "object3D" in value for key, value in history.items())
     assert config["data"]["batch_size"] == 6
 
