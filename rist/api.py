@@ -11,6 +11,7 @@ from torch import Tensor
 from choir.floors import FloorRemover, Standing, is_shipped
 from rist.networks.loading import load_matcher
 from rist.networks.oriented import OrientedRist
+from rist.transfer.covering import covering, digest
 from rist.transfer.dense import Match, ShapeMatch, carry, similarity_transform
 from rist.transfer.encoded import EncodedShape
 from rist.transfer.examples import Example, ExampleSet
@@ -24,7 +25,7 @@ from rist.transfer.inputs import (
     is_several,
     one_each,
 )
-from rist.transfer.resemblance import covering, sketch
+from rist.transfer.resemblance import sketch
 from vncore.errors import InputError
 from vncore.inference.prepare import prepare
 from vncore.inference.runner import Array, NetworkRunner, PathLike, ShapeLike, as_array, as_shape, check_finite, like
@@ -189,8 +190,8 @@ class MatchModel(NetworkRunner):
 
     def suggest(self, shapes: Iterable[AnyShape], count: int, labelled: Iterable[AnyShape] = ()) -> list[int]:
         """The places of the `count` shapes most worth labelling, best first, given those `labelled` already."""
-        sketches, covered = ([self.encode(shape).sketch for shape in group] for group in (shapes, labelled))
-        return covering(sketches, count, covered)
+        digests, covered = ([digest(self.encode(shape)) for shape in group] for group in (shapes, labelled))
+        return covering(digests, count, covered)
 
 
 class Examples(ExampleSet):

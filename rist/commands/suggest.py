@@ -40,32 +40,32 @@ def suggest(options: Namespace) -> int:
         raise InputError(f"{options.folder}: holds {len(contents.shapes)} shapes, fewer than --count {options.count}")
     examples = read_examples(options.examples, options.columns) if options.examples else {}
     # After the checks above, which need not wait for torch.
-    from rist.transfer.resemblance import covering
+    from rist.transfer.covering import covering, digest
     from vncore.cli.jobs.workers import working_through
 
     import_modules(options.imports)
     model = rist.load(options.model, options.device)
 
-    def sketch_file(number: int) -> tuple[Any, bool] | str:
+    def digest_file(number: int) -> tuple[Any, bool] | str:
         try:
             example = read_example(contents.shapes[number], options.columns)
-            return model.encode(example.shape).sketch, example.is_annotated
+            return digest(model.encode(example.shape)), example.is_annotated
         except InputError as error:
             return str(error)
 
-    covered = [model.encode(example.shape).sketch for example in examples.values()]
-    sketches, failures = {}, contents.unreadable | contents.unpaired
-    with working_through(sketch_file, len(contents.shapes), device=options.device) as outcomes:
+    covered = [digest(model.encode(example.shape)) for example in examples.values()]
+    digests, failures = {}, contents.unreadable | contents.unpaired
+    with working_through(digest_file, len(contents.shapes), device=options.device) as outcomes:
         for found, outcome in zip(contents.shapes, outcomes, strict=True):
             if isinstance(outcome, str):
                 failures[found.path] = outcome
             elif outcome[1]:
                 covered.append(outcome[0])
             else:
-                sketches[found.path] = outcome[0]
+                digests[found.path] = outcome[0]
     for message in failures.values():
         say(f"error: {message}")
-    paths = list(sketches)
-    for place in covering(list(sketches.values()), options.count, covered):
+    paths = list(digests)
+    for place in covering(list(digests.values()), options.count, covered):
         print(printable(str(paths[place]), sys.stdout.encoding))
     return int(bool(failures))
