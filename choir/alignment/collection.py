@@ -45,7 +45,7 @@ class Alignment(NamedTuple):
     """`(n,)`: which shapes are turned at all."""
 
     def select(self, rows: Tensor | slice) -> "Alignment":
-        return self._make(values[rows] if isinstance(values, Tensor) else values for values in self)
+        return Alignment._make(values[rows] if isinstance(values, Tensor) else values for values in self)
 
 
 def progress_bar(shown: bool) -> Progress:

@@ -101,8 +101,8 @@ def vote(
     for correspondence, labels, weight in zip(correspondences, own_numbers, weights.T, strict=True):
         present, places = labels.unique(return_inverse=True)
         # An opinion follows the target's features already, as each example's trend would.
-        own = correspondence._replace(features=None) if opinion else correspondence
-        votes[:, present] += weight[:, None] * label_shares(own, places[None], len(present), smoothing)[0]
+        match = correspondence._replace(features=None) if opinion else correspondence
+        votes[:, present] += weight[:, None] * label_shares(match, places[None], len(present), smoothing)[0]
     if opinion:
         votes = votes.lerp(torch.zeros_like(votes).index_copy_(1, rest, opinion.shares), _OPINION_SHARE)
 
