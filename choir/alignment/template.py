@@ -18,7 +18,7 @@ _JUDGES = 96
 _FRAME_TEMPERATURE, _FRAME_SWEEPS = 0.1, 3
 _PEER_TEMPERATURE = 0.05
 """A shape is refined towards the anchors whose likeness to it is within about this of the best."""
-_JOINT_STEPS, _JOINT_STEP_SHARE, _OWN_STEPS = 2, 0.5, 2
+_JOINT_STEPS, _JOINT_STEP_SHARE = 2, 0.5
 _LONGEST_STEP = 0.25
 """Radians."""
 _DAMPING = 0.05
@@ -67,8 +67,7 @@ class Template:
         views, shapes = turned(sketch(clouds, poses)), torch.arange(len(clouds))
         best = self.regression.scores(views @ self.sketches.T, own).argmax(1)
         poses = self._refined(views[shapes, best], CUBE[best] @ poses, own)
-        for _ in range(_OWN_STEPS - 1):
-            poses = self._refined(sketch(clouds, poses), poses, own)
+        poses = self._refined(sketch(clouds, poses), poses, own)
         views = turned(sketch(clouds, poses))
         table = views @ self.sketches.T
         scores, order = self.regression.scores(table, own).sort(descending=True, stable=True)

@@ -9,7 +9,7 @@ from rist.transfer.encoded import EncodedShape
 from rist.transfer.resemblance import resemblance
 from vncore.errors import InputError
 from vncore.inference.runner import as_array
-from vncore.neighbors import farthest_rows
+from vncore.neighbors import farthest_rows, spread_rows
 from vncore.ops.search import squared_distances
 
 _EXAMPLE_POINTS, _TARGET_POINTS = 128, 64
@@ -48,8 +48,8 @@ def covering(collection: Sequence[np.ndarray], count: int, covered: Sequence[np.
     """
     if not 0 < count <= len(collection):
         raise InputError(f"cannot suggest {count} of {len(collection)} unlabelled shapes")
-    digests, choices = np.stack(collection), min(max(_CANDIDATES, count), len(collection))
-    candidates = np.arange(choices) * len(digests) // choices
+    digests = np.stack(collection)
+    candidates = spread_rows(len(digests), max(_CANDIDATES, count), torch.device("cpu")).numpy()
     table = _worth(digests[candidates], digests)
     best = _worth(np.stack(covered), digests).max(0) if covered else table.min(0)
     chosen: list[int] = []
