@@ -24,6 +24,12 @@ def to_unit_spread(points: Tensor) -> Tensor:
     return centered / centered.square().sum(-1, keepdim=True).mean(-2, keepdim=True).clamp_min(_LEAST_SQUARE).sqrt()
 
 
+def mean_and_spread(points: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean `(..., 3)` and the RMS radius `(...)`."""
+    center = points.mean(-2)
+    return center, (points - center[..., None, :]).square().sum(-1).mean(-1).sqrt()
+
+
 def moment_vectors(points: Tensor) -> Tensor:
     """`(..., N, 3, 3)`: each point x, S x and S^2 x, for the covariance S scaled to a trace of 2.
 

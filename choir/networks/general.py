@@ -11,8 +11,7 @@ from choir.networks.confidence import Evidence, confidence, twin_shares
 from choir.networks.cube_conv import POSES, CubeConv, GridLift, Normalize, Residual
 from choir.networks.moment_grid import moment_grid
 from choir.networks.pose_search import HEADINGS, PoseSearch, Verdict, likeliest, same_up, stood_up
-from choir.networks.recognition import mean_and_spread
-from vncore.clouds import to_unit_spread
+from vncore.clouds import mean_and_spread, to_unit_spread
 from vncore.errors import InputError, require_positive
 from vncore.network import Network
 from vncore.precision import full_precision

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from choir.networks.confidence import twin_shares
 from choir.networks.pose_search import stood_up
-from vncore.clouds import to_unit_spread
+from vncore.clouds import mean_and_spread, to_unit_spread
 from vncore.protocols import Orientation, Orienter, Recognition, Recognizer
 
 _UPRIGHT = 0.7
@@ -21,11 +21,6 @@ def recognize(orienter: Orienter, points: Tensor, up: Tensor | None = None) -> R
         orientation = _given_up(orientation, up)
     confidence = (twin_shares(to_unit_spread(points), orientation.rotations) * orientation.probabilities).sum(1)
     return Recognition(orientation, confidence.clamp_max(1), [None] * len(points), *mean_and_spread(points))
-
-
-def mean_and_spread(points: Tensor) -> tuple[Tensor, Tensor]:
-    center = points.mean(1)
-    return center, (points - center[:, None]).square().sum(-1).mean(1).sqrt()
 
 
 def _given_up(orientation: Orientation, up: Tensor) -> Orientation:

@@ -16,6 +16,11 @@ def _pooled(features: Tensor) -> Tensor:
     return torch.cat([features.amax(1), features.relu().mean(1)], dim=-1)
 
 
+def at_unit_spread(local: Tensor) -> Tensor:
+    """Local vectors `(B, N, H)` as a match compares them. They keep their mean."""
+    return local / local.var(1, keepdim=True).sum(-1, keepdim=True).sqrt()
+
+
 class ContextBlock(nn.Module):
     """A residual MLP on each point that also sees the whole shape."""
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from choir.networks.loading import frozen_orienter
 from choir.networks.recognition import recognize
 from rist.networks.base import RistNetwork
-from rist.networks.canonical_encoder import CanonicalEncoder
+from rist.networks.canonical_encoder import CanonicalEncoder, at_unit_spread
 from rist.networks.descriptors import MOMENTS, descriptors, local_moments
 from rist.networks.outline import box_positions, depths
 from rist.networks.pair_fit import ANCHORS, bent, likeliest_poses
@@ -27,6 +27,8 @@ _SMOOTH_SHARE = 0.6
 """How much of the narrow covariance and the depths is the neighbours' mean, which is less noisy and less sharp."""
 _SURFACE_WEIGHT = 0.5
 """How much local shape counts in choosing neighbours, so that they lie along a surface and not across a gap."""
+_DIRECTIONS = 22
+"""The search runs along this many principal directions of the source's features. In the rest they hardly differ."""
 _VOTE_COST = 0.08
 """A source point's vote falls by e when it costs this much more than the best."""
 _LEAST_RIVAL = 0.1
@@ -114,14 +116,13 @@ class OrientedRist(RistNetwork):
         """`(B, N, D)`, weighted so that the squared distance between two rows is the cost of matching them."""
         positions, surroundings = code["cloud"] @ rotation.mT, descriptors(code["moments"], rotation)
         local = self.encoder(positions, surroundings)[0].to(positions.dtype)
-        local_spread = local.var(1, keepdim=True).sum(-1, keepdim=True).sqrt()
         offsets, covariances = surroundings.unflatten(-1, (-1, MOMENTS)).tensor_split([3], dim=-1)
         narrow, middle, _ = covariances.unbind(2)
         rough = torch.cat([_NARROW_WEIGHT * self.descriptor_weight * narrow, _DEPTH_WEIGHT * depths(positions)], dim=-1)
         smooth = pooled(rough, code["neighbors"], code["neighbor_weights"])
         return torch.cat(
             [
-                _LOCAL_WEIGHT * local / local_spread,
+                _LOCAL_WEIGHT * at_unit_spread(local),
                 _BOX_WEIGHT * box_positions(positions),
                 _OFFSET_WEIGHT * offsets.flatten(2),
                 self.descriptor_weight * middle,
@@ -162,5 +163,10 @@ class OrientedRist(RistNetwork):
 
     def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:
         goals, features = self._features_in(source, source_pose), self._features_in(target, target_pose)
-        features = bent(features, target["cloud"], target["anchors"], gather_rows(goals, source["anchors"]))
-        return nearest_neighbors(features, goals, self.voters)
+        anchors = gather_rows(goals, source["anchors"])
+        features = bent(features, target["cloud"], target["anchors"], anchors)
+        spread = anchors - anchors.mean(1, keepdim=True)
+        directions = torch.linalg.eigh(spread.mT @ spread).eigenvectors[..., -_DIRECTIONS:]
+        rows, costs = nearest_neighbors(features @ directions, goals @ directions, self.voters)
+        whole_cost = (features - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
+        return Neighbors(rows, costs - costs[..., :1] + whole_cost)

@@ -111,6 +111,6 @@ def _gaussian(squares: Tensor, scale: float) -> Tensor:
 def _pulled(features: Tensor, goals: Tensor) -> tuple[Tensor, Tensor]:
     """Where each row is drawn to, by the goals nearest to it and by those to which it is nearest, and how hard."""
     closeness = _gaussian(squared_distances(features, goals), _BLUR)
-    pulls = closeness / closeness.sum(2, keepdim=True) + closeness / (closeness.sum(1, keepdim=True) + _UNMATCHED)
+    pulls = closeness.mul_(1 / closeness.sum(2, keepdim=True) + 1 / (closeness.sum(1, keepdim=True) + _UNMATCHED))
     mass = pulls.sum(2, keepdim=True)
     return pulls @ goals / mass, mass
