@@ -9,14 +9,13 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 ROOT = Path(__file__).resolve().parents[1]
 SIZES = ("small", "usual", "large")
-Value = TypeVar("Value")
 _ENOUGH_SECONDS = 0.3
 _LONG_SECONDS = 3.0
 
@@ -60,7 +59,7 @@ class Setting:
     def on_gpu(self) -> bool:
         return self.device.type == "cuda"
 
-    def by_size(self, *values: Value) -> Value:
+    def by_size[Value](self, *values: Value) -> Value:
         return values[SIZES.index(self.size)]
 
     def points(self, usual: int = 2048) -> int:

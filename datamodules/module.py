@@ -142,7 +142,8 @@ class ShapeDataModule(LightningDataModule):
     def describe(self, split: Split, rows: Sequence[int] | None = None) -> dict[str, Any]:
         """What a score was measured on: those rows of the split, or all that its loader serves."""
         shapes = self.splits[split]
-        rows = [row for batch in self._evaluation_batches(split).batches for row in batch] if rows is None else rows
+        if rows is None:
+            rows = [row for batch in self._evaluation_batches(split).batches for row in batch.tolist()]
         rows = sorted(rows, key=shapes.ids.__getitem__)
 
         def counts(categories: Any) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -32,7 +32,7 @@ from vncore.inference.runner import Array, NetworkRunner, PathLike, ShapeLike, a
 from vncore.precision import widest_dtype
 from vncore.protocols import Correspondence, Matcher
 
-AnyShape: TypeAlias = ShapeLike | EncodedShape
+type AnyShape = ShapeLike | EncodedShape
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,9 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 
 def _promoted(value: Any) -> Any:
@@ -45,7 +42,7 @@ def without_tf32() -> Iterator[None]:
             setting.fp32_precision = precision
 
 
-def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def full_precision[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Run `function` outside autocast, with its half-precision positional tensors promoted to float32."""
 
     @functools.wraps(function)
@@ -57,7 +54,7 @@ def full_precision(function: Callable[Parameters, Result]) -> Callable[Parameter
     return _with_own_code(wrapper)
 
 
-def uncompiled(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def uncompiled[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """`torch.compiler.disable`, which takes a second to import the compiler, put off until something is compiled."""
 
     @functools.wraps(function)
@@ -69,7 +66,7 @@ def uncompiled(function: Callable[Parameters, Result]) -> Callable[Parameters, R
     return _with_own_code(wrapper)
 
 
-def _with_own_code(wrapper: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def _with_own_code[**Parameters, Result](wrapper: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """The compiler gives up on a code object after 8 versions, so wrappers of different functions do not share one."""
     wrapper.__code__ = wrapper.__code__.replace(co_name=wrapper.__name__)
     return wrapper

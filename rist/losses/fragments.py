@@ -25,9 +25,8 @@ def cut_copies(clouds: Tensor, count: int, batch: Batch) -> tuple[Tensor, Tensor
     Points that are left stand in for those that are cut away, so that every copy keeps its size.
     """
     generator = torch.Generator(clouds.device).manual_seed(batch["seed"] + 1)
-    like = {"generator": generator, "device": clouds.device, "dtype": clouds.dtype}
-    shares, drifts, unsteadiness = torch.rand(3, len(clouds), 1, **like)
-    directions, shifts, turns = torch.randn(3, len(clouds), 3, **like)
+    shares, drifts, unsteadiness = clouds.new_empty(3, len(clouds), 1).uniform_(generator=generator)
+    directions, shifts, turns = clouds.new_empty(3, len(clouds), 3).normal_(generator=generator)
     gone = cut_by_plane(clouds, directions[:, None], _LEAST_CUT + (_MOST_CUT - _LEAST_CUT) * shares, count)
     center, spread = mean_and_spread(gather_rows(clouds, kept := _rows_left(gone)))
     drifts = _MOST_DRIFT * drifts

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,8 @@ from vncore.inference.runner import PathLike, as_array
 from vncore.io import Keypoints, Labels, Shape, labels_for, read_keypoints, read_labels
 from vncore.io.keypoints import keypoint_positions
 
-ValuesLike: TypeAlias = ArrayLike | Tensor | PathLike | Labels
-KeypointsLike: TypeAlias = ArrayLike | Tensor | PathLike | Keypoints | Mapping[str, Any]
+type ValuesLike = ArrayLike | Tensor | PathLike | Labels
+type KeypointsLike = ArrayLike | Tensor | PathLike | Keypoints | Mapping[str, Any]
 
 
 def is_several(source: Any) -> bool:

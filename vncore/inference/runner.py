@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +16,9 @@ from vncore.io import Shape, read_shape
 from vncore.io.limits import MAX_POINTS
 from vncore.precision import without_tf32
 
-PathLike: TypeAlias = str | os.PathLike
-ShapeLike: TypeAlias = ArrayLike | Tensor | PathLike | Shape
-Array: TypeAlias = Any
+PathLike = str | os.PathLike
+type ShapeLike = ArrayLike | Tensor | PathLike | Shape
+type Array = Any
 """A tensor where a tensor was given, and otherwise a NumPy array."""
 
 

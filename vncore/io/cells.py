@@ -12,6 +12,8 @@ from vncore.errors import InputError
 from vncore.io.limits import check_values
 from vncore.io.numerals import BadNumberError, parse_numbers
 
+type Row = int | np.integer
+
 SPACE, QUOTE = ord(" "), ord('"')
 LONGEST_NUMBER = 40
 CELLS_AT_ONCE = 2**18
@@ -105,16 +107,16 @@ class Cells:
         above = self.data[: self.starts[cell]]
         return self._lines_above + above.count(b"\n") + above.count(b"\r") - above.count(b"\r\n") + 1
 
-    def raw_line(self, row: int) -> bytes:
+    def raw_line(self, row: Row) -> bytes:
         start, end = self.starts[self.firsts[row]], self.ends[self.firsts[row] + self.widths[row] - 1]
         start, end = start - (self._codes[start - 1] == QUOTE), end + (self._codes[end] == QUOTE)
         return self.data[start:end]
 
-    def line(self, row: int) -> str:
+    def line(self, row: Row) -> str:
         """For messages and headers, where bytes that are not UTF-8 do no harm."""
         return self.raw_line(row).decode(errors="replace")
 
-    def row(self, row: int) -> list[str]:
+    def row(self, row: Row) -> list[str]:
         return self.texts(slice(self.firsts[row], self.firsts[row] + self.widths[row]))
 
     def texts(self, cells: np.ndarray | slice) -> list[str]:
@@ -124,7 +126,7 @@ class Cells:
         data = self.data
         return [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
-    def fault(self, row: int, fault: str) -> InputError:
+    def fault(self, row: Row, fault: str) -> InputError:
         return InputError(f"line {self.line_number(self.firsts[row])} {fault}: {self.line(row)[:60]!r}")
 
     def at(self, rows: np.ndarray, columns: Iterable[int]) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.cells import read_text
+from vncore.io.cells import Row, read_text
 from vncore.io.columns import ID_NAMES, LABEL_NAMES, ROW_NAMES, find_name, named_layout
 from vncore.io.coordinates import column_names, speaks_of_coordinates
 from vncore.io.delimiters import numeric_columns, quote_spaced_names
@@ -82,7 +82,7 @@ def _skip_titles(table: Table, counts: set[int]) -> None:
     body = head[MAX_TITLE_ROWS:] or head[-1:]
     first_number = next((place for place, cells in enumerate(head) if as_number(cells[0]) is not None), len(head))
     is_numeric = all(as_number(cells[0]) is not None or is_missing(cells[0]) for cells in body)
-    end = table.rows[min(first_number if is_numeric else MAX_TITLE_ROWS, len(head) - 1)]
+    end = int(table.rows[min(first_number if is_numeric else MAX_TITLE_ROWS, len(head) - 1)])
     for row in reversed(range(max(end - 2 * MAX_TITLE_ROWS, 0), end + 1)):
         is_comment = row not in table.rows[: 2 * MAX_TITLE_ROWS]
         if _is_header(cells := table.heading(row)):
@@ -122,7 +122,7 @@ def _starts_data(cells: list[str]) -> bool:
     return as_number(cells[0]) is not None or (bool(cells[0]) and is_missing(cells[0]))
 
 
-def _occurs_once(table: Table, row: int) -> bool:
+def _occurs_once(table: Table, row: Row) -> bool:
     cells = table.cells
     line, firsts = cells.line(row), cells.firsts[table.rows]
     is_alike = (cells.lengths(firsts) == cells.lengths(cells.firsts[row])) & (table.rows != row)

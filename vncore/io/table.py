@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vncore.errors import InputError
-from vncore.io.cells import Cells, cover
+from vncore.io.cells import Cells, Row, cover
 from vncore.io.columns import LENGTH_UNITS
 from vncore.io.delimiters import COMMENT, DELIMITERS, LAYOUT_ROWS, QUOTED, find_delimiter, numeric_columns, split_cells
 from vncore.io.limits import MAX_NAME_BYTES, check_counts
@@ -95,20 +95,20 @@ class Table:
         self.header: list[str] = []
         self.units: list[str] = []
 
-    def _has_id(self, row: int) -> bool:
+    def _has_id(self, row: Row) -> bool:
         return self.cells.line(row)[1].isdecimal()
 
     def head(self, count: int = SAMPLE_ROWS) -> list[list[str]]:
         return [self.cells.row(row) for row in self.rows[:count]]
 
-    def heading(self, row: int) -> list[str]:
+    def heading(self, row: Row) -> list[str]:
         """A row read as a header, which may be a comment, hold units, or have another delimiter than the data."""
         line = " ".join(self.cells.line(row).split("\n")).replace("\r", " ")
         line = re.sub(r"^\s*(#+|//+|%+) *((columns|fields) *:)?", "", line, flags=re.IGNORECASE)
         delimiter = next((mark for mark in (self.delimiter.strip(" "), *DELIMITERS) if mark and mark in line), " ")
         return split_cells(re.sub(r"\s+(?=[(\[])", "", line) if delimiter == " " else line, delimiter)
 
-    def start_below(self, row: int) -> None:
+    def start_below(self, row: Row) -> None:
         self.rows, self.maybe_named = self.rows[self.rows > row], self.maybe_named[self.maybe_named > row]
         if not len(self.rows):
             raise InputError("holds a header but no data")
@@ -126,7 +126,8 @@ class Table:
             is_data.append(_is_data(self.cells.row(row), model))
             if is_data[-2:] == [True, True]:
                 break
-        above = reversed(range(max(self.rows[len(is_data) - 1] - SAMPLE_ROWS, 0), self.rows[len(is_data) - 1] + 1))
+        last = int(self.rows[len(is_data) - 1])
+        above = reversed(range(max(last - SAMPLE_ROWS, 0), last + 1))
         if (header := next((row for row in above if is_header(self.heading(row))), None)) is not None:
             self._start_below_header(header, usual)
         elif usual:
@@ -172,7 +173,7 @@ class Table:
                 first_gap += 1
         if first_gap:
             self.start_below(self.rows[first_gap - 1])
-        headings = (self.heading(row) for row in reversed(range(max(self.rows[0] - 2, 0), self.rows[0])))
+        headings = (self.heading(row) for row in reversed(range(max(int(self.rows[0]) - 2, 0), self.rows[0])))
         fitting = [cells for cells in headings if len(cells) == len(model) and not numeric_columns(cells)]
         self.header = next((cells for cells in fitting if all(cells[1:]) and not is_units(cells)), [])
 
@@ -216,7 +217,7 @@ class Table:
                     raise self.cells.fault(row, "has more values than the other lines")
         self.refuse_summary(columns)
 
-    def _has_numbers(self, row: int, columns: Sequence[int]) -> bool:
+    def _has_numbers(self, row: Row, columns: Sequence[int]) -> bool:
         cells = self.cells.row(row)
         return len(cells) > max(columns) and all(
             as_number(cells[column]) is not None or is_missing(cells[column]) for column in columns

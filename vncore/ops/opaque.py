@@ -2,17 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 
 from vncore.precision import without_autocast
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
-
-def opaque(outputs: Callable[..., Any]) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+def opaque[**Parameters, Result](
+    outputs: Callable[..., Any],
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
     """For a function without gradients. From the same arguments, `outputs` makes empty tensors like its results."""
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

@@ -3,17 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _MOST_WORKERS = 4
 """More would mostly wait for Python's global lock. Further cores are shared out within each worker's operations."""
 
 
-def infer_in_threads(work: Callable[[Item], Result], items: Iterable[Item], device: torch.device) -> Iterator[Result]:
+def infer_in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], device: torch.device
+) -> Iterator[Result]:
     """`map(work, items)` without gradients, in order. On the CPU it uses as many cores as torch was given."""
     threads = torch.get_num_threads()
     workers = min(threads, _MOST_WORKERS) if device.type == "cpu" else 1

@@ -25,7 +25,7 @@ def airplane(sketch: Sketch, rng: np.random.Generator) -> None:
     radius = uniform(0.07, 0.13)
     nose, end = (1, -0.2 * radius, 0), (-1, 0.6 * radius, 0)
     centers = [nose, (uniform(0.85, 0.93), -0.1 * radius, 0), (uniform(0.55, 0.75), 0, 0), (uniform(-0.5, -0.3), 0, 0)]
-    sketch.tube(body, [*centers, end], radius * np.array([0.05, 0.6, 1, 1, 0.2]), axis=0)
+    sketch.tube(body, [*centers, end], [radius * share for share in (0.05, 0.6, 1, 1, 0.2)], axis=0)
 
     span, chord = uniform(0.7, 1.15), uniform(0.3, 0.55)
     root = (uniform(0.15, 0.45), radius * uniform(-0.5, 0.5), 0.85 * radius)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -22,12 +22,11 @@ MAX_DEFAULT_WORKERS = 8
 QUEUED_PER_WORKER = 4
 CAN_FORK = sys.platform == "linux"
 
-Outcome = TypeVar("Outcome")
 _forked_task: Callable[[int], Any]
 
 
 @contextmanager
-def working_through(
+def working_through[Outcome](
     task: Callable[[int], Outcome], count: int, workers: int | None = None, device: str = "cpu"
 ) -> Iterator[Iterator[Outcome]]:
     """`task(0)` to `task(count - 1)`, in that order. Leaving the block stops the work.
@@ -57,7 +56,9 @@ def working_through(
         torch.set_num_threads(threads)
 
 
-def _in_order(executor: Executor, task: Callable[[int], Outcome], count: int, workers: int) -> Iterator[Outcome]:
+def _in_order[Outcome](
+    executor: Executor, task: Callable[[int], Outcome], count: int, workers: int
+) -> Iterator[Outcome]:
     futures: Iterator[Future[Outcome]] = (executor.submit(task, number) for number in range(count))
     # Submitted before the first outcome is asked for, so that the fork precedes any thread of the caller's.
     queue = deque(itertools.islice(futures, QUEUED_PER_WORKER * workers))
