@@ -126,7 +126,7 @@ def _occurs_once(table: Table, row: Row) -> bool:
     cells = table.cells
     line, firsts = cells.line(row), cells.firsts[table.rows]
     is_alike = (cells.lengths(firsts) == cells.lengths(cells.firsts[row])) & (table.rows != row)
-    is_alike &= cells.prefixes(firsts, 2) == cells.prefixes(cells.firsts[[row]], 2)
+    is_alike &= cells.prefixes(firsts, 2) == cells.prefixes(cells.firsts[row, None], 2)
     return not any(cells.line(other) == line for other in table.rows[is_alike])
 
 
