@@ -20,7 +20,7 @@ from vncore.protocols import Correspondence
 _FEWEST_EXAMPLES, _MOST_LABELS = 4, 32
 """With fewer examples it adds nothing to their votes, and with more labels it would need more steps."""
 _WIDTH, _GAIN = 96, 3.0
-_STEPS, _BATCH, _RATE, _DECAY = 150, 384, 0.015, 0.1
+_STEPS, _BATCH, _RATE, _DECAY = 300, 384, 0.015, 0.1
 _MOMENTUM, _SECOND_MOMENT, _EPSILON = 0.9, 0.999, 1e-8
 _NOISE = 0.12
 """Added to each feature in training. It is about how much a feature differs between two shapes' matching points."""

@@ -22,7 +22,7 @@ _UNSURE_COST = 0.4
 """The cost of a match of no confidence, for a matcher that gives no costs of its own."""
 _WITNESS_COST = 0.25
 """As `FOLLOWING_COST`, for counting how many examples stand behind a label."""
-_OPINION_SHARE = 1 / 3
+_OPINION_SHARE = 0.5
 _NEARLY_ALL = 0.98
 """A part is optional unless the examples that have it hold this share of the weight."""
 _LEAST_DISSENT = 0.003
