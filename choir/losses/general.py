@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from choir.losses.lessons import poses_met_in_use, truth_shares
+from choir.losses.lessons import half_turns, poses_met_in_use, truth_shares
 from choir.losses.pair import in_stored_pose
 from choir.networks.general import GeneralChoir
 from choir.networks.pose_search import HEADINGS, Verdict, same_up
@@ -15,7 +15,7 @@ from vncore.batches import Batch
 from vncore.clouds import to_unit_spread
 from vncore.ops.constants import constant
 from vncore.precision import full_precision, uncompiled
-from vncore.rotations import matrix_to_rotvec, rotvec_to_matrix
+from vncore.rotations import matrix_to_rotvec, principal_frame, rotvec_to_matrix
 from vncore.training.loss import Loss
 
 _LEVEL_ANGLE = math.radians(8)
@@ -53,6 +53,8 @@ class GeneralLoss(Loss):
         level: Weight of the cross-entropy of "the correction levels it".
         wobble: The largest standard deviation, in radians an axis, of the poses that are nearly right.
         near: Their share. Most others are principal frames, whose axes give no hint of which face is the bottom.
+        overturned: The share of those poses that get a half turn about a principal axis. That lays a laptop on its
+            screen, as a search may, so the network learns that a level face need not be the bottom.
     """
 
     def __init__(
@@ -64,9 +66,10 @@ class GeneralLoss(Loss):
         level: float = 0.2,
         wobble: float = 0.13,
         near: float = 0.72,
+        overturned: float = 0.0,
     ) -> None:
         self.weights = {"correction": correction, "kind": kind, "whole": whole, "floor": floor, "level": level}
-        self.wobble, self.near = wobble, near
+        self.wobble, self.near, self.overturned = wobble, near, overturned
 
     def accepts(self, network: Any) -> bool:
         return isinstance(network, GeneralChoir)
@@ -106,7 +109,9 @@ class GeneralLoss(Loss):
         generator = torch.Generator(device).manual_seed(batch["seed"])
         lots, wobbles = torch.rand(2, count, 1, generator=generator, device=device)
         near = rotvec_to_matrix(self.wobble * wobbles * torch.randn(count, 3, generator=generator, device=device))
-        poses = poses_met_in_use(aligned, near, lots[..., None], self.near, generator)
+        axes = principal_frame(aligned)
+        near = half_turns(axes, self.overturned, generator) @ near
+        poses = poses_met_in_use(axes, near, lots[..., None], self.near, generator)
 
         mates = same_up(cube)
         headings = cube[mates[0].argsort(descending=True, stable=True)[:HEADINGS]]

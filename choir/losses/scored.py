@@ -11,7 +11,7 @@ from choir.networks.scored import POSES, ScoredChoir
 from vncore.batches import Batch
 from vncore.clouds import to_unit_spread
 from vncore.precision import full_precision, uncompiled
-from vncore.rotations import matrix_to_rotvec, rotvec_to_matrix
+from vncore.rotations import matrix_to_rotvec, principal_frame, rotvec_to_matrix
 from vncore.training.loss import Loss
 
 _NEAR_SHARE = 0.6
@@ -49,7 +49,7 @@ class ScoredLoss(Loss):
         generator = torch.Generator(device).manual_seed(batch["seed"])
         lots = torch.rand(count, 1, 1, generator=generator, device=device)
         near = rotvec_to_matrix(self.wobble * torch.randn(count, 3, generator=generator, device=device))
-        poses = poses_met_in_use(aligned, near, lots, _NEAR_SHARE, generator)
+        poses = poses_met_in_use(principal_frame(aligned), near, lots, _NEAR_SHARE, generator)
         poses = poses @ cube[torch.randint(POSES, (count,), generator=generator, device=device)]
         lacking = poses[:, None] @ cube.mT
         return aligned @ poses, truth_shares(lacking), matrix_to_rotvec(lacking)
