@@ -2,9 +2,9 @@
 extends: models/rist_mixed
 model:
   loss:
-    class_path: CanonicalLoss
-    init_args: {fragments: 0.5}
-  optimization: {learning_rate: 0.003}
+    class_path: FragmentLoss
+    init_args: {teacher: all}
+  optimization: {learning_rate: 0.002}
 data:
   seed: 1
   mix: {shapenetpart: 10, everyday: 4, modelnet40: 1}

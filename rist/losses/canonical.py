@@ -5,9 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rist.losses.fragments import cut_copies
 from rist.losses.reconstruction import own_and_partners
-from rist.networks.canonical_encoder import at_unit_spread
 from rist.networks.descriptors import descriptors, local_moments
 from rist.networks.oriented import OrientedRist
 from vncore.batches import Batch
@@ -31,20 +29,14 @@ class CanonicalLoss(Loss):
         descriptor_weight: How much local shape counts when the Chamfer distance chooses nearest points.
         smoothness: Weight of the squared difference between the displacements of neighbouring points.
         wobble: Standard deviation, in radians an axis, of a small turn that stands for the orienter's error.
-        fragments: Weight of the squared difference between the local vectors of a cloud and of a cut copy of it.
     """
 
     def __init__(
-        self,
-        points: int = 256,
-        descriptor_weight: float = 0.6,
-        smoothness: float = 1.5,
-        wobble: float = 0.025,
-        fragments: float = 0.0,
+        self, points: int = 256, descriptor_weight: float = 0.6, smoothness: float = 1.5, wobble: float = 0.025
     ) -> None:
         require_positive(points=points)
         self.points, self.descriptor_weight = points, descriptor_weight
-        self.smoothness, self.wobble, self.fragments = smoothness, wobble, fragments
+        self.smoothness, self.wobble = smoothness, wobble
 
     def accepts(self, network: Any) -> bool:
         return isinstance(network, OrientedRist)
@@ -62,17 +54,11 @@ class CanonicalLoss(Loss):
         displacements = (crossed - positions[:, None]).transpose(1, 2)
         neighbors = nearest_neighbors(positions, positions, SMOOTHED_NEIGHBORS + 1).indices[..., 1:]
         around = gather_rows(displacements, neighbors)
-        terms = {
+        return {
             "self": (own - positions).square().sum(-1).mean(),
             "cross": chamfer_distance(hinted, torch.cat([positions, hints], dim=-1)[partners.flatten()]).mean(),
             "smoothness": self.smoothness * (around - displacements[:, :, None]).square().sum(-1).mean(),
         }
-        if self.fragments:
-            rows, centers, fragment = cut_copies(cloud, positions.shape[1], batch)
-            guessed = network.encoder(centers, descriptors(local_moments(centers, fragment)))[0]
-            misses = at_unit_spread(guessed.float()) - gather_rows(at_unit_spread(local.detach().float()), rows)
-            terms["fragments"] = self.fragments * misses.square().sum(-1).mean()
-        return terms
 
     @uncompiled
     @full_precision

@@ -1,10 +1,8 @@
 import pytest
 import torch
 
-from choir.networks.baselines import PrincipalAxes
-from rist.losses.canonical import CanonicalLoss
-from rist.losses.fragments import cut_copies
-from rist.networks.oriented import OrientedRist
+from rist.losses.fragments import FragmentLoss, cut_copies
+from rist.networks.loading import load_matcher
 from tests.tiny_data import tiny_shape
 from vncore.clouds import to_unit_spread
 from vncore.neighbors import gather_rows
@@ -30,13 +28,14 @@ def test_a_copy_lacks_one_side_and_keeps_its_form(clouds, seed):
 
 
 def test_the_term_teaches_a_fragment_the_vectors_of_its_whole(clouds):
-    torch.manual_seed(0)
-    network, loss = OrientedRist(PrincipalAxes(), 16), CanonicalLoss(COUNT, fragments=1.0)
+    network, loss = load_matcher("chair"), FragmentLoss("chair", points=COUNT)
     batch = {"points": clouds.float(), "rotation": torch.eye(3).expand(4, 3, 3), "partners": torch.arange(4)[:, None]}
-    optimizer, misses = torch.optim.Adam(network.encoder.parameters(), 1e-3), []
+    optimizer, history = torch.optim.Adam(network.encoder.requires_grad_().parameters(), 2e-4), []
     for _ in range(15):
-        misses.append(loss(network, batch | {"seed": 0})["fragments"])
+        history.append(terms := loss(network, batch | {"seed": 0}))
         optimizer.zero_grad()
-        misses[-1].backward()
+        (terms["whole"] + terms["cut"]).backward()
         optimizer.step()
-    assert 0 < misses[-1] < 0.8 * misses[0]
+    first, last = history[0], history[-1]
+    assert first["whole"] < 1e-9 < last["whole"]
+    assert 0 < last["whole"] + last["cut"] < 0.8 * first["cut"]
