@@ -25,6 +25,8 @@ _OUTPUTS = (1, 3, 1, 3, 1)
 _FILL, _EVENING, _LEAST_VARIANCE = 1.1, 0.6, 0.01
 """Each axis is divided by this power of its deviation, so that a flat or long shape fills the grid too."""
 _SUMMARY_WIDTH = 128
+WHOLE = 0.12
+"""A cloud of which more is `missing` is a fragment."""
 _NAMING = 0.6
 """The probability from which a kind is named."""
 
@@ -106,7 +108,7 @@ class GeneralChoir(Network):
         is_fronted = [fronted is None or kind in fronted for kind in (None, *kinds)]
         self.register_buffer("is_fronted", torch.tensor(is_fronted), persistent=False)
 
-    def kind_numbers(self, kinds: list[str]) -> list[int]:
+    def kind_numbers(self, kinds: Sequence[str]) -> list[int]:
         return [1 + self.kinds.index(kind) if kind in self.kinds else 0 for kind in kinds]
 
     def forward(self, clouds: Tensor) -> Verdict:

@@ -1,20 +1,21 @@
 """The default orienter: the general one, the specialists that it consults, and a calibrated confidence."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from choir.networks.confidence import Calibration, Evidence, confidence
-from choir.networks.general import Finding, GeneralChoir, missing
+from choir.networks.general import WHOLE, Finding, GeneralChoir, missing
 from choir.networks.loading import frozen_orienter
 from vncore.errors import InputError
 from vncore.network import Network
 from vncore.precision import full_precision
 from vncore.protocols import Orientation, Recognition
 
-_WHOLE = 0.12
-"""Specialists know whole shapes only, so they are not asked about a cloud of which more is `missing`."""
+_FAMILIAR = 0.4
+"""How likely the `fragment_kinds` must be together. A fragment often looks like several kinds."""
 
 
 class ChoirPanel(Network):
@@ -23,17 +24,27 @@ class ChoirPanel(Network):
     Args:
         general: A `GeneralChoir`, or its checkpoint. It finds the frame, and says what the object is.
         specialists: By kind, a shipped orienter's name or a checkpoint. A `ScoredChoir` gives a second opinion on the
-            24 poses. A `GeneralChoir` searches anew, as it must where the rival pose is no cube rotation away.
+            24 poses of a whole shape. A `GeneralChoir` searches anew, as it must where the rival pose is no cube
+            rotation away.
         trust: A second opinion's share of the log-probabilities.
+        fragments: A `GeneralChoir` that notices when a part is missing, and then searches anew.
+        fragment_kinds: The kinds that it knows.
     """
 
     def __init__(
-        self, general: Network | str, specialists: dict[str, Network | str] | None = None, trust: float = 0.5
+        self,
+        general: Network | str,
+        specialists: dict[str, Network | str] | None = None,
+        trust: float = 0.5,
+        fragments: Network | str | None = None,
+        fragment_kinds: Sequence[str] = (),
     ) -> None:
         super().__init__()
-        self.general, self.trust = frozen_orienter(general), trust
-        if not isinstance(self.general.network, GeneralChoir):
-            raise InputError(f"general must be a GeneralChoir, not a {type(self.general.network).__name__}")
+        self.general, self.trust = _frozen_general("general", general), trust
+        self.fragments = None if fragments is None else _frozen_general("fragments", fragments)
+        self.fragment_kinds = self.general.network.kind_numbers(fragment_kinds)
+        if 0 in self.fragment_kinds:
+            raise InputError("fragment_kinds must be among the kinds of general")
         if not 0 <= trust < 1:
             raise InputError(f"trust must be at least 0 and below 1, not {trust}")
         parts = {kind: frozen_orienter(specialist) for kind, specialist in (specialists or {}).items()}
@@ -41,6 +52,7 @@ class ChoirPanel(Network):
         self.init_args |= {
             "general": self.general.network,
             "specialists": {kind: part.network for kind, part in parts.items()},
+            "fragments": self.fragments and self.fragments.network,
         }
         self.calibration = Calibration()
 
@@ -61,20 +73,43 @@ class ChoirPanel(Network):
     def examine(self, points: Tensor, up: Tensor | None = None) -> tuple[Recognition, Evidence]:
         general = self.general.network
         finding = general.examine(points, up)
-        kinds, is_whole = general.names(finding.verdict), (missing(finding.verdict) < _WHOLE).tolist()
+        if self.fragments and (rows := self._fragments(finding)):
+            _hand_over(self.fragments.network, finding, rows, up)
+        kinds, is_whole = general.names(finding.verdict), (missing(finding.verdict) < WHOLE).tolist()
         for kind, specialist in self.specialists.items():
-            if rows := [row for row, name in enumerate(kinds) if name == kind and is_whole[row]]:
-                self._consult(specialist.network, finding, rows, None if up is None else up[rows])
+            searches = isinstance(specialist.network, GeneralChoir)
+            rows = [row for row, name in enumerate(kinds) if name == kind and (searches or is_whole[row])]
+            if rows and searches:
+                _hand_over(specialist.network, finding, rows, up)
+            elif rows:
+                self._consult(specialist.network, finding, rows)
         return general.conclude(finding)
 
-    def _consult(self, specialist: Any, finding: Finding, rows: list[int], up: Tensor | None) -> None:
-        """Change these rows of the finding. The kind and the whole object's centre stay the general orienter's."""
-        frames, verdict = finding.frames[rows], finding.verdict
-        if isinstance(specialist, GeneralChoir):
-            own = specialist.examine(finding.points[rows], up)
-            finding.poses[rows], verdict.level[rows] = own.poses, own.verdict.level
-            verdict.log_probabilities[rows] = own.verdict.log_probabilities
-        else:
-            opinion = self.trust * specialist.pose_scores(finding.clouds[rows], frames)
-            scores = (1 - self.trust) * verdict.log_probabilities[rows] + opinion
-            verdict.log_probabilities[rows] = scores.log_softmax(1)
+    def _fragments(self, finding: Finding) -> list[int]:
+        assert self.fragments
+        verdict = finding.verdict
+        is_familiar = verdict.kinds.softmax(1)[:, self.fragment_kinds].sum(1) > _FAMILIAR
+        if len(rows := (is_familiar & (verdict.floor < 0)).nonzero()[:, 0]):
+            glance = self.fragments.network(finding.clouds[rows] @ finding.frames[rows].mT)
+            rows = rows[missing(glance) > WHOLE]
+        return rows.tolist()
+
+    def _consult(self, specialist: Any, finding: Finding, rows: list[int]) -> None:
+        opinion = self.trust * specialist.pose_scores(finding.clouds[rows], finding.frames[rows])
+        chances = finding.verdict.log_probabilities
+        chances[rows] = ((1 - self.trust) * chances[rows] + opinion).log_softmax(1)
+
+
+def _frozen_general(name: str, network: Network | str) -> Any:
+    part = frozen_orienter(network)
+    if not isinstance(part.network, GeneralChoir):
+        raise InputError(f"{name} must be a GeneralChoir, not a {type(part.network).__name__}")
+    return part
+
+
+def _hand_over(specialist: GeneralChoir, finding: Finding, rows: list[int], up: Tensor | None) -> None:
+    """Change these rows of the finding to the specialist's, but for the kind and the floor."""
+    own = specialist.examine(finding.points[rows], None if up is None else up[rows])
+    finding.frames[rows], finding.poses[rows] = own.frames, own.poses
+    for name in ("log_probabilities", "corrections", "level", "center", "log_spread"):
+        getattr(finding.verdict, name)[rows] = getattr(own.verdict, name)

@@ -1,5 +1,5 @@
 # The default orienter, `all`. This run only calibrates its confidence, on val, where the everyday kinds are unseen.
-# Export it with `--data models/choir_all`, and with `--shipped` for `general` and for each of `specialists.KIND`.
+# Export it with `--data models/choir_all`, and with `--shipped` for `general`, `fragments` and each of `specialists.KIND`.
 model:
   network:
     class_path: ChoirPanel
@@ -8,6 +8,8 @@ model:
       specialists:
         {airplane: airplane, cap: cap, car: car, chair: chair, guitar: guitar, laptop: laptop, mug: mug}
       trust: 0.6
+      fragments: fragments
+      fragment_kinds: [airplane, cap, car, chair, guitar, laptop, motorbike, mug, table]
   loss: ConfidenceLoss
   optimization: {learning_rate: 0.15, warmup: 0.02}
   compile: false

@@ -10,8 +10,9 @@ from choir.networks.recognition import recognize
 from rist.networks.base import RistNetwork
 from rist.networks.canonical_encoder import CanonicalEncoder, at_unit_spread
 from rist.networks.descriptors import MOMENTS, descriptors, local_moments
+from rist.networks.fragments import are_fragments, in_gaps, mirrored
 from rist.networks.outline import box_positions, depths
-from rist.networks.pair_fit import ANCHORS, bent, likeliest_poses
+from rist.networks.pair_fit import ANCHORS, FRAGMENT_STIFFNESS, STIFFNESS, bent, likeliest_poses
 from vncore.errors import require_positive
 from vncore.neighbors import Neighbors, farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
 from vncore.network import Network
@@ -34,6 +35,8 @@ _VOTE_COST = 0.08
 _LEAST_RIVAL = 0.1
 """A less likely second pose is not worth a second search."""
 _HALF_CONFIDENCE_COST = 0.3
+_TWIN_COST = 0.3
+"""Added where a point matches the mirror image of a source point: that has its label, but lies on the other side."""
 
 
 class OrientedRist(RistNetwork):
@@ -104,6 +107,7 @@ class OrientedRist(RistNetwork):
             "rotations": rotations,
             "probabilities": probabilities,
             "rotation": rotations[:, 0],
+            "is_fragment": are_fragments(cloud),
             "pose_confidence": seen.confidence,
             "kind": torch.tensor([crc32((kind or "").encode()) for kind in seen.kinds], device=points.device),
         }
@@ -162,11 +166,39 @@ class OrientedRist(RistNetwork):
             )
 
     def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:
+        has_fragment = (source["is_fragment"] | target["is_fragment"]).tolist()
+        if not any(has_fragment):
+            return self._search(source, target, source_pose, target_pose, STIFFNESS)
+        # Each fragment gains another number of points, so these pairs go one by one.
+        found = []
+        for pair, is_partial in enumerate(has_fragment):
+            row = slice(pair, pair + 1)
+            posed = select_shapes(source, row), select_shapes(target, row), source_pose[row], target_pose[row]
+            # Only a named kind has a known left and right.
+            mirror = bool(source["is_fragment"][pair] and source["kind"][pair])
+            found.append(self._search(*posed, FRAGMENT_STIFFNESS if is_partial else STIFFNESS, mirror))
+        return Neighbors(*map(torch.cat, zip(*found, strict=True)))
+
+    def _search(
+        self,
+        source: Code,
+        target: Code,
+        source_pose: Tensor,
+        target_pose: Tensor,
+        stiffness: float,
+        mirror: bool = False,
+    ) -> Neighbors:
+        """With `mirror`, the gaps of one source are first filled from its other side."""
         goals, features = self._features_in(source, source_pose), self._features_in(target, target_pose)
-        anchors = gather_rows(goals, source["anchors"])
-        features = bent(features, target["cloud"], target["anchors"], anchors)
+        anchors, count = gather_rows(goals, source["anchors"]), goals.shape[1]
         spread = anchors - anchors.mean(1, keepdim=True)
         directions = torch.linalg.eigh(spread.mT @ spread).eigenvectors[..., -_DIRECTIONS:]
+        owners = torch.arange(count, device=goals.device)
+        if mirror:
+            fills, twins = in_gaps(source["cloud"], source_pose)[0], self._features(source, mirrored(source_pose))
+            anchors = torch.cat([anchors, twins[:, source["anchors"][fills[source["anchors"]]]]], dim=1)
+            goals, owners = torch.cat([goals, twins[:, fills]], dim=1), torch.cat([owners, owners[fills]])
+        features = bent(features, target["cloud"], target["anchors"], anchors, stiffness)
         rows, costs = nearest_neighbors(features @ directions, goals @ directions, self.voters)
-        whole_cost = (features - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
-        return Neighbors(rows, costs - costs[..., :1] + whole_cost)
+        least = (features - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
+        return Neighbors(owners[rows], costs - costs[..., :1] + least + _TWIN_COST * (rows[..., :1] >= count))

@@ -17,6 +17,8 @@ ANCHORS = 256
 _POSE_ANCHORS = 128
 _AXES_PRIOR = 0.01
 """The prior of each way to lay principal axes on each other. They decide where the orienter does not know the kind."""
+_FRAGMENT_FIT = 0.4
+"""How much the overlap counts if a shape is a fragment, which can overlap better in a wrong pose."""
 SAME_POSE_TRACE = 2.4
 """Two poses are one if the trace of the turn between them is above this: 45 degrees."""
 
@@ -27,7 +29,8 @@ _BLUR = 0.08
 """A point's pull on another falls by e with each such step in their squared distance."""
 _UNMATCHED = 0.01
 """A goal whose closeness to all rows adds up to less hardly pulls: its part is missing from the other shape."""
-_STIFFNESS = 0.5
+STIFFNESS, FRAGMENT_STIFFNESS = 0.5, 3.0
+"""A supple bend would stretch a fragment over the whole of the other shape."""
 _LEAST_EXPONENT = -30.0
 """Smaller weights would be subnormal numbers in the products, which are slow."""
 
@@ -54,7 +57,8 @@ def likeliest_poses(source: Code, target: Code, fit_weight: float) -> tuple[Pose
 
     prior = (source["probabilities"][:, :, None] * target["probabilities"][:, None]).flatten(1)
     prior = torch.cat([prior, prior.new_full(by_axes.shape[:2], _AXES_PRIOR)], dim=1)
-    posterior = (prior.log() - fit_weight * misfit).softmax(1)
+    trust = torch.where(source["is_fragment"] | target["is_fragment"], _FRAGMENT_FIT * fit_weight, fit_weight)
+    posterior = (prior.log() - trust[:, None] * misfit).softmax(1)
     sources = torch.cat([own.repeat_interleave(other.shape[1], 1), own[:, :1].expand_as(on_axes)], dim=1)
     targets = torch.cat([other.repeat(1, own.shape[1], 1, 1), on_axes], dim=1)
     turns, pairs = (sources.mT @ targets).flatten(2), torch.arange(len(own), device=own.device)
@@ -84,7 +88,7 @@ def _misfit(first: Tensor, second: Tensor) -> Tensor:
     return (there.mean(2) + back.mean(3)).flatten(1)
 
 
-def bent(features: Tensor, cloud: Tensor, anchors: Tensor, goals: Tensor) -> Tensor:
+def bent(features: Tensor, cloud: Tensor, anchors: Tensor, goals: Tensor, stiffness: float = STIFFNESS) -> Tensor:
     """`features` `(B, N, D)` plus a field, smooth over `cloud`, that brings those at `anchors` nearer to `goals`.
 
     It takes out what differs between two shapes at large, such as where the wings sit, and leaves the detail.
@@ -92,7 +96,7 @@ def bent(features: Tensor, cloud: Tensor, anchors: Tensor, goals: Tensor) -> Ten
     bumps = _gaussian(squared_distances(cloud, gather_rows(cloud, anchors[:, :_BUMPS])), 2 * _BUMP_WIDTH**2)
     basis = torch.cat([bumps, cloud, torch.ones_like(cloud[..., :1])], dim=-1)
     start, anchor_basis = gather_rows(features, anchors), gather_rows(basis, anchors)
-    ridge = _STIFFNESS * anchors.shape[1] * torch.eye(basis.shape[-1], dtype=basis.dtype, device=basis.device)
+    ridge = stiffness * anchors.shape[1] * torch.eye(basis.shape[-1], dtype=basis.dtype, device=basis.device)
     # Soft matches shrink a shape even towards itself. With that taken off, a copy is not bent at all.
     shrinking = _pulled(start, start)[0] - start
     moved = start

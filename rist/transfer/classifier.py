@@ -56,7 +56,7 @@ class PartClassifier:
     def _logits(self, features: Tensor) -> Tensor:
         values = _GAIN * (features - self._center)
         for depth, layer in enumerate(self._layers):
-            values = torch.addmm(layer[-1], values.relu() if depth else values, layer[:-1])
+            values = torch.addmm(layer[-1], F.silu(values) if depth else values, layer[:-1])
         return values
 
 

@@ -27,6 +27,10 @@ class EncodedShape(NamedTuple):
         return as_array(self.code["rotation"][0]) if "rotation" in self.code else np.eye(3)
 
     @property
+    def pose_confidence(self) -> float:
+        return float(self.code["pose_confidence"][0]) if "pose_confidence" in self.code else 1.0
+
+    @property
     def kind(self) -> int:
         """Equal for shapes that the matcher takes for one kind; 0 where it names none."""
         return int(self.code["kind"][0]) if "kind" in self.code else 0

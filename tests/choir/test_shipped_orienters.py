@@ -42,7 +42,7 @@ def tilt(pose):
 
 @pytest.mark.parametrize("name", sorted(shipped_models("choir")))
 def test_each_orienter_stands_real_shapes_up_and_an_untrained_one_does_not(name, real_data):
-    kind = "chair" if name in ("all", "general", "nine") else name
+    kind = "chair" if name in ("all", "fragments", "general", "nine") else name
     shapes = load_split("shapenetpart", real_data / "shapenetpart", [kind], "val").points[:5]
 
     def upright(model):

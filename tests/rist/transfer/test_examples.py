@@ -147,3 +147,14 @@ def test_the_default_float_type_changes_nothing(model):
             assert own.match(source.points, target.points).points.dtype == np.float64
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_doubt_of_the_target_s_pose_lowers_its_labels_confidence(model, kinds):
+    (target, _), *chairs = kinds["chair"]
+    examples = model.examples(*zip(*chairs, strict=True))
+    sure, torn, lost = (
+        examples.transfer(target._replace(code=target.code | {"pose_confidence": torch.tensor([chance])}))
+        for chance in (1.0, 0.64, 0.01)
+    )
+    assert (sure.labels == lost.labels).all()
+    np.testing.assert_allclose([torn.confidence, lost.confidence], np.outer([0.8, 0.5**0.5], sure.confidence), 1e-6)

@@ -1,0 +1,29 @@
+"""Which clouds are fragments, and where their mirror images fill in what they lack."""
+
+from torch import Tensor
+
+from choir.networks.general import WHOLE
+from vncore.clouds import mean_and_spread
+from vncore.neighbors import nearest_neighbors
+from vncore.ops.constants import constant
+
+_MIRROR = (1.0, 1.0, -1.0)
+_GAP = 0.12
+"""In RMS radii. A mirror image that lies nearer to the cloud adds nothing, and would confuse left and right."""
+
+
+def are_fragments(clouds: Tensor) -> Tensor:
+    """`(B,)`, for clouds that are centred and scaled as their whole objects would be."""
+    center, spread = mean_and_spread(clouds)
+    return center.norm(dim=-1) / spread + spread.log().abs() > WHOLE
+
+
+def mirrored(poses: Tensor) -> Tensor:
+    """Poses `(B, 3, 3)` that also swap left and right."""
+    return poses * constant(_MIRROR, poses)[:, None]
+
+
+def in_gaps(clouds: Tensor, poses: Tensor) -> Tensor:
+    """`(B, N)`: the points whose mirror image lies where the cloud has none."""
+    gaps = nearest_neighbors(clouds @ mirrored(poses).mT, clouds @ poses.mT, 1).squared_distances
+    return gaps[..., 0] > _GAP**2
