@@ -39,6 +39,8 @@ class Correspondence(NamedTuple):
     """`(B, 3, 3)`: the target was matched in the pose in which `target @ rotation.mT` lies as the source does."""
     features: Tensor | None = None
     """`(B, M, D)`, of the target. Points that are alike in them lean to one label."""
+    opposites: Tensor | None = None
+    """`(B, N)`: the source row at each source row's mirror image, or -1. With it, candidate N + i is row i's image."""
 
 
 class Orientation(NamedTuple):

@@ -42,7 +42,10 @@ def label_shares(correspondence: Correspondence, labels: Tensor, label_count: in
     """
     indices, candidates, neighbors = correspondence.indices, correspondence.candidates, correspondence.neighbors
     candidates = indices[..., None] if candidates is None else candidates
-    votes = labels.gather(1, candidates.flatten(1)).view_as(candidates)
+    voters = labels
+    if correspondence.opposites is not None:
+        voters = torch.cat([labels, _mirrored_labels(labels, correspondence.opposites, label_count)], dim=1)
+    votes = voters.gather(1, candidates.flatten(1)).view_as(candidates)
     one = correspondence.confidence.new_ones(())
     weights = one.expand_as(votes) if correspondence.weights is None else correspondence.weights
     shares = own = one.new_zeros(*indices.shape, label_count).scatter_add_(2, votes, weights)
@@ -54,6 +57,15 @@ def label_shares(correspondence: Correspondence, labels: Tensor, label_count: in
         shares = shares + smoothing * _TREND_WEIGHT * fitted * (shares > 0)
     sizes = part_sizes(labels, label_count).to(one.dtype)
     return without_specks(shares * (sizes[:, None] + 1) ** _SIZE_POWER, sizes / labels.shape[1])
+
+
+def _mirrored_labels(labels: Tensor, opposites: Tensor, label_count: int) -> Tensor:
+    """The label `(B, N)` of each point's mirror image: its own, unless two parts face each other, as left and right."""
+    across = torch.where(opposites < 0, label_count, labels.gather(1, opposites.clamp_min(0)))
+    meetings = part_sizes(labels * (label_count + 1) + across, label_count * (label_count + 1))
+    most, partners = meetings.unflatten(1, (label_count, -1))[..., :-1].max(2)
+    own = torch.arange(label_count, device=labels.device)
+    return torch.where((most > 0) & (partners.gather(1, partners) == own), partners, own).gather(1, labels)
 
 
 def part_sizes(labels: Tensor, label_count: int) -> Tensor:

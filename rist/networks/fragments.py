@@ -23,7 +23,7 @@ def mirrored(poses: Tensor) -> Tensor:
     return poses * constant(_MIRROR, poses)[:, None]
 
 
-def in_gaps(clouds: Tensor, poses: Tensor) -> Tensor:
-    """`(B, N)`: the points whose mirror image lies where the cloud has none."""
-    gaps = nearest_neighbors(clouds @ mirrored(poses).mT, clouds @ poses.mT, 1).squared_distances
-    return gaps[..., 0] > _GAP**2
+def opposite_rows(clouds: Tensor, poses: Tensor) -> Tensor:
+    """`(B, N)`: the row at each point's mirror image; -1 where that lies in a gap."""
+    rows, gaps = nearest_neighbors(clouds @ mirrored(poses).mT, clouds @ poses.mT, 1)
+    return rows.masked_fill(gaps > _GAP**2, -1)[..., 0]

@@ -10,7 +10,7 @@ from choir.networks.recognition import recognize
 from rist.networks.base import RistNetwork
 from rist.networks.canonical_encoder import CanonicalEncoder, at_unit_spread
 from rist.networks.descriptors import MOMENTS, descriptors, local_moments
-from rist.networks.fragments import are_fragments, in_gaps, mirrored
+from rist.networks.fragments import are_fragments, mirrored, opposite_rows
 from rist.networks.outline import box_positions, depths
 from rist.networks.pair_fit import ANCHORS, FRAGMENT_STIFFNESS, STIFFNESS, bent, likeliest_poses
 from vncore.errors import require_positive
@@ -36,7 +36,7 @@ _LEAST_RIVAL = 0.1
 """A less likely second pose is not worth a second search."""
 _HALF_CONFIDENCE_COST = 0.3
 _TWIN_COST = 0.3
-"""Added where a point matches the mirror image of a source point: that has its label, but lies on the other side."""
+"""Added where a point matches the mirror image of a source point, which itself lies on the other side."""
 
 
 class OrientedRist(RistNetwork):
@@ -155,7 +155,7 @@ class OrientedRist(RistNetwork):
                 rival_weights[torn] = rival.probability[torn, None, None] * (rival_costs / -_VOTE_COST).softmax(-1)
             excess = (costs[..., 0] - (source["grain"] + target["grain"])[:, None] / 2).clamp_min(0)
             return Correspondence(
-                indices=candidates[..., 0],
+                indices=candidates[..., 0] % source["cloud"].shape[1],
                 confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (excess / _HALF_CONFIDENCE_COST) ** 2,
                 candidates=torch.cat([candidates, rival_candidates], dim=-1),
                 neighbors=target["neighbors"],
@@ -163,6 +163,7 @@ class OrientedRist(RistNetwork):
                 costs=excess,
                 rotation=best.source.mT @ best.target,
                 features=target["features"],
+                opposites=opposite_rows(source["cloud"], best.source) if source["is_fragment"].any() else None,
             )
 
     def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:
@@ -195,9 +196,10 @@ class OrientedRist(RistNetwork):
         directions = torch.linalg.eigh(spread.mT @ spread).eigenvectors[..., -_DIRECTIONS:]
         owners = torch.arange(count, device=goals.device)
         if mirror:
-            fills, twins = in_gaps(source["cloud"], source_pose)[0], self._features(source, mirrored(source_pose))
+            fills = opposite_rows(source["cloud"], source_pose)[0] < 0
+            twins = self._features(source, mirrored(source_pose))
             anchors = torch.cat([anchors, twins[:, source["anchors"][fills[source["anchors"]]]]], dim=1)
-            goals, owners = torch.cat([goals, twins[:, fills]], dim=1), torch.cat([owners, owners[fills]])
+            goals, owners = torch.cat([goals, twins[:, fills]], dim=1), torch.cat([owners, count + owners[fills]])
         features = bent(features, target["cloud"], target["anchors"], anchors, stiffness)
         rows, costs = nearest_neighbors(features @ directions, goals @ directions, self.voters)
         least = (features - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)

@@ -56,6 +56,7 @@ def test_a_gap_is_filled_from_the_other_side_and_nothing_else_is(airplane):
         sides[kind] = cut[0, match.indices[0], 2]
         labels = label_shares(match, (cut[..., 2] > 0).long(), 2)[0].argmax(1)
         assert not labels[is_left].any()
+        assert labels[in_gap].float().mean() > (0.99 if kind else 0.5)
         assert match.confidence[0, in_gap].max() <= 0.6 < match.confidence[0, is_left].median()
     assert (sides["airplane"] + whole[0, :, 2])[in_gap].abs().median() < 0.1
     assert sides[None][in_gap].median() > 0
