@@ -158,3 +158,11 @@ def test_doubt_of_the_target_s_pose_lowers_its_labels_confidence(model, kinds):
     )
     assert (sure.labels == lost.labels).all()
     np.testing.assert_allclose([torn.confidence, lost.confidence], np.outer([0.8, 0.5**0.5], sure.confidence), 1e-6)
+
+
+def test_a_cut_shape_fits_examples_of_its_own_kind_only(model, kinds):
+    points = tiny_shape("chair", "9", 2 * COUNT).points
+    cut = model.encode(points[np.argsort(points @ [1, 0.3, 1])[: 3 * COUNT // 2]])
+    assert cut.code["is_fragment"]
+    fits = {kind: model.examples(*zip(*own, strict=True)).transfer(cut).fits for kind, own in kinds.items()}
+    assert fits == {"chair": True, "airplane": False}
