@@ -16,6 +16,8 @@ from vncore.protocols import Orientation, Recognition
 
 _FAMILIAR = 0.4
 """How likely the `fragment_kinds` must be together. A fragment often looks like several kinds."""
+_VIEW = 0.2
+"""Where the general orienter misses this much, the cloud is a view, of which it has seen more than `fragments` has."""
 
 
 class ChoirPanel(Network):
@@ -73,8 +75,8 @@ class ChoirPanel(Network):
     def examine(self, points: Tensor, up: Tensor | None = None) -> tuple[Recognition, Evidence]:
         general = self.general.network
         finding = general.examine(points, up)
-        if self.fragments and (rows := self._fragments(finding)):
-            _hand_over(self.fragments.network, finding, rows, up)
+        if self.fragments:
+            self._look_for_cuts(self.fragments.network, finding, up)
         kinds, is_whole = general.names(finding.verdict), (missing(finding.verdict) < WHOLE).tolist()
         for kind, specialist in self.specialists.items():
             searches = isinstance(specialist.network, GeneralChoir)
@@ -85,14 +87,17 @@ class ChoirPanel(Network):
                 self._consult(specialist.network, finding, rows)
         return general.conclude(finding)
 
-    def _fragments(self, finding: Finding) -> list[int]:
-        assert self.fragments
+    def _look_for_cuts(self, fragments: GeneralChoir, finding: Finding, up: Tensor | None) -> None:
         verdict = finding.verdict
         is_familiar = verdict.kinds.softmax(1)[:, self.fragment_kinds].sum(1) > _FAMILIAR
-        if len(rows := (is_familiar & (verdict.floor < 0)).nonzero()[:, 0]):
-            glance = self.fragments.network(finding.clouds[rows] @ finding.frames[rows].mT)
-            rows = rows[missing(glance) > WHOLE]
-        return rows.tolist()
+        if not len(rows := (is_familiar & (verdict.floor < 0)).nonzero()[:, 0]):
+            return
+        glance = fragments(finding.clouds[rows] @ finding.frames[rows].mT)
+        is_view = missing(verdict)[rows] >= _VIEW
+        verdict.center[rows[is_view]] = glance.center[is_view].double()
+        verdict.log_spread[rows[is_view]] = glance.log_spread[is_view].double()
+        if cut := rows[~is_view & (missing(glance) > WHOLE)].tolist():
+            _hand_over(fragments, finding, cut, up)
 
     def _consult(self, specialist: Any, finding: Finding, rows: list[int]) -> None:
         opinion = self.trust * specialist.pose_scores(finding.clouds[rows], finding.frames[rows])
