@@ -87,8 +87,8 @@ class Cells:
         if len(padded := np.flatnonzero(is_padded & (self.ends > self.starts))):
             starts, ends = self.starts[padded], self.ends[padded]
             word_starts, word_ends = _words(self._codes)
-            following = np.append(word_starts, len(self.data))[np.searchsorted(word_ends, starts, "right")]
-            preceding = np.append(word_ends, 0)[np.searchsorted(word_starts, ends) - 1]
+            following = np.append(word_starts, np.int32(len(self.data)))[np.searchsorted(word_ends, starts, "right")]
+            preceding = np.append(word_ends, np.int32(0))[np.searchsorted(word_starts, ends) - 1]
             self.starts[padded] = starts = following.clip(starts, ends)
             self.ends[padded] = preceding.clip(starts, ends)
 

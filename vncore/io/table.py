@@ -82,7 +82,7 @@ class Table:
         """Rows such as `#12,0.1,0.2,0.3`, which are comments or start with a name. They are not among `rows`."""
         if b'"' in data:
             cells.strip_quotes()
-        filled = np.append(0, np.cumsum(cells.ends > cells.starts, dtype=np.int32))
+        filled = np.insert(np.cumsum(cells.ends > cells.starts, dtype=np.int32), 0, 0)
         self.is_empty = filled[cells.firsts + cells.widths] == filled[cells.firsts]
         """For each row of `cells`, whether it holds only delimiters."""
         # Where hardly a row is unmarked, the marks cannot be comments.
