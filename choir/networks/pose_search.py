@@ -19,7 +19,7 @@ _SURE_AT_ONCE, _SURE = 0.95, 0.6
 _SETTLED = math.radians(6)
 """A correction that is smaller needs no second round before the last poll."""
 _EIGHTH_TURN = math.pi / 4
-_MIRROR = (1.0, 1.0, -1.0)
+MIRROR = (1.0, 1.0, -1.0)
 
 
 class Verdict(NamedTuple):
@@ -84,7 +84,7 @@ class PoseSearch:
 
     def poll(self, frames: Tensor) -> Verdict:
         """The mean verdict on each cloud in its frame `(B, 3, 3)` and on its mirror image."""
-        mirror = constant(_MIRROR, frames)
+        mirror = constant(MIRROR, frames)
         views = self.clouds @ frames.mT
         both = self.judge(torch.cat([views, views * mirror]))
         plain, mirrored = (

@@ -3,11 +3,11 @@
 from torch import Tensor
 
 from choir.networks.general import WHOLE
+from choir.networks.pose_search import MIRROR
 from vncore.clouds import mean_and_spread
 from vncore.neighbors import nearest_neighbors
 from vncore.ops.constants import constant
 
-_MIRROR = (1.0, 1.0, -1.0)
 _GAP = 0.12
 """In RMS radii. A mirror image that lies nearer to the cloud adds nothing, and would confuse left and right."""
 
@@ -20,7 +20,7 @@ def are_fragments(clouds: Tensor) -> Tensor:
 
 def mirrored(poses: Tensor) -> Tensor:
     """Poses `(B, 3, 3)` that also swap left and right."""
-    return poses * constant(_MIRROR, poses)[:, None]
+    return poses * constant(MIRROR, poses)[:, None]
 
 
 def opposite_rows(clouds: Tensor, poses: Tensor) -> Tensor:
