@@ -13,6 +13,8 @@ from vncore.ops.linear import linear
 from vncore.rotations import cube_rotations
 
 POSES = 24
+_FEW_GRIDS = 3
+"""For so few, a CPU's convolution spends longer on rearranging the filters than on applying them."""
 
 
 def relative_poses(cube: Tensor) -> Tensor:
@@ -56,8 +58,17 @@ class _TurnedFilters(nn.Module):
             return linear(grids, filters[:, 0], bias)
         if self.kernel == grids.shape[1] and not self.padding:
             return linear(grids.flatten(1), filters.flatten(1), bias)[:, None, None, None]
+        if grids.is_cpu and len(grids) <= _FEW_GRIDS:
+            return F.linear(self._windows(grids), filters.flatten(1), bias)
         filters = filters.unflatten(1, (self.kernel,) * 3).movedim(-1, 1)
         return F.conv3d(grids.movedim(-1, 1), filters, bias, self.stride, self.padding).movedim(1, -1)
+
+    def _windows(self, grids: Tensor) -> Tensor:
+        """`(B, X, Y, Z, kernel^3 inputs)`: what the filters see at each place."""
+        windows = F.pad(grids, (0, 0) + (self.padding,) * 6)
+        for axis in 1, 2, 3:
+            windows = windows.unfold(axis, self.kernel, self.stride)
+        return windows.movedim(4, -1).flatten(4)
 
 
 class GridLift(_TurnedFilters):
