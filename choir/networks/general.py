@@ -43,6 +43,8 @@ class Finding(NamedTuple):
     poses: Tensor
     """`(B, 24, 3, 3)`."""
     verdict: Verdict
+    merit: Tensor
+    """`(B,)`: the chance that the likeliest pose is level and upright."""
 
 
 def _filling(clouds: Tensor) -> Tensor:
@@ -142,10 +144,11 @@ class GeneralChoir(Network):
         search = PoseSearch(self, self.cube, to_unit_spread(points.double()), up)
         frames = search.best_frame()
         verdict = search.poll(frames)
-        return Finding(points, search.clouds, frames, search.poses(verdict, frames, up), verdict)
+        merit = search.merit(verdict.log_probabilities.exp(), verdict.level)
+        return Finding(points, search.clouds, frames, search.poses(verdict, frames, up), verdict, merit)
 
     def conclude(self, finding: Finding) -> tuple[Recognition, Evidence]:
-        points, _, frames, poses, verdict = finding
+        points, _, frames, poses, verdict, _ = finding
         chances = verdict.log_probabilities.exp()
         best = likeliest(chances, self.cube.double())
         ranks = _ranked(chances, best)[:, : self.poses]

@@ -14,10 +14,15 @@ from vncore.network import Network
 from vncore.precision import full_precision
 from vncore.protocols import Orientation, Recognition
 
-_FAMILIAR = 0.4
-"""How likely the `fragment_kinds` must be together. A fragment often looks like several kinds."""
-_VIEW = 0.2
-"""Where the general orienter misses this much, the cloud is a view, of which it has seen more than `fragments` has."""
+_FAMILIAR = 0.1
+"""How likely the general orienter must find the `fragment_kinds` together. A fragment often looks like another kind."""
+_RECOGNIZED = 0.6
+"""How likely `fragments` must then find one of them, to be heard."""
+_VIEW, _SURE = 0.2, 0.95
+"""Where the general orienter misses this much, the cloud may be a view, of which it has seen more than `fragments` has.
+
+Its pose then stands if it has this merit, or more than the other's.
+"""
 
 
 class ChoirPanel(Network):
@@ -47,6 +52,8 @@ class ChoirPanel(Network):
         self.fragment_kinds = self.general.network.kind_numbers(fragment_kinds)
         if 0 in self.fragment_kinds:
             raise InputError("fragment_kinds must be among the kinds of general")
+        if self.fragments and (self.fragments.network.kinds != self.general.network.kinds or not fragment_kinds):
+            raise InputError("fragments needs fragment_kinds, and the same list of kinds as general")
         if not 0 <= trust < 1:
             raise InputError(f"trust must be at least 0 and below 1, not {trust}")
         parts = {kind: frozen_orienter(specialist) for kind, specialist in (specialists or {}).items()}
@@ -79,25 +86,36 @@ class ChoirPanel(Network):
             self._look_for_cuts(self.fragments.network, finding, up)
         kinds, is_whole = general.names(finding.verdict), (missing(finding.verdict) < WHOLE).tolist()
         for kind, specialist in self.specialists.items():
-            searches = isinstance(specialist.network, GeneralChoir)
+            searches = self._has_own_search(kind)
             rows = [row for row, name in enumerate(kinds) if name == kind and (searches or is_whole[row])]
             if rows and searches:
-                _hand_over(specialist.network, finding, rows, up)
+                _adopt(finding, rows, _search_anew(specialist.network, finding, rows, up), slice(None))
             elif rows:
                 self._consult(specialist.network, finding, rows)
         return general.conclude(finding)
 
+    def _has_own_search(self, kind: str | None) -> bool:
+        return kind in self.specialists and isinstance(self.specialists[kind].network, GeneralChoir)
+
     def _look_for_cuts(self, fragments: GeneralChoir, finding: Finding, up: Tensor | None) -> None:
-        verdict = finding.verdict
-        is_familiar = verdict.kinds.softmax(1)[:, self.fragment_kinds].sum(1) > _FAMILIAR
-        if not len(rows := (is_familiar & (verdict.floor < 0)).nonzero()[:, 0]):
+        verdict, kinds = finding.verdict, self.general.network.names(finding.verdict)
+        familiarity = verdict.kinds.softmax(1)[:, self.fragment_kinds].sum(1)
+        rows = ((familiarity > _FAMILIAR) & (verdict.floor < 0)).nonzero()[:, 0]
+        if not len(rows := rows[[not self._has_own_search(kinds[row]) for row in rows.tolist()]]):
             return
-        glance = fragments(finding.clouds[rows] @ finding.frames[rows].mT)
-        is_view = missing(verdict)[rows] >= _VIEW
-        verdict.center[rows[is_view]] = glance.center[is_view].double()
-        verdict.log_spread[rows[is_view]] = glance.log_spread[is_view].double()
-        if cut := rows[~is_view & (missing(glance) > WHOLE)].tolist():
-            _hand_over(fragments, finding, cut, up)
+        glance, is_view = fragments(finding.clouds[rows] @ finding.frames[rows].mT), missing(verdict) >= _VIEW
+        seen = is_view[rows]
+        verdict.center[rows[seen]] = glance.center[seen].double()
+        verdict.log_spread[rows[seen]] = glance.log_spread[seen].double()
+        stands = seen & (finding.merit[rows] >= _SURE)
+        if not len(rows := rows[(missing(glance) > WHOLE) & ~stands]):
+            return
+        own = _search_anew(fragments, finding, rows, up)
+        is_recognized = own.verdict.kinds.softmax(1)[:, self.fragment_kinds].amax(1) > _RECOGNIZED
+        is_heard = is_recognized & (missing(own.verdict) > WHOLE)
+        verdict.kinds[rows[is_heard]] = (verdict.kinds[rows] + own.verdict.kinds)[is_heard] / 2
+        wins = is_heard & (~is_view[rows] | (own.merit > finding.merit[rows]))
+        _adopt(finding, rows[wins], own, wins)
 
     def _consult(self, specialist: Any, finding: Finding, rows: list[int]) -> None:
         opinion = self.trust * specialist.pose_scores(finding.clouds[rows], finding.frames[rows])
@@ -112,9 +130,12 @@ def _frozen_general(name: str, network: Network | str) -> Any:
     return part
 
 
-def _hand_over(specialist: GeneralChoir, finding: Finding, rows: list[int], up: Tensor | None) -> None:
-    """Change these rows of the finding to the specialist's, but for the kind and the floor."""
-    own = specialist.examine(finding.points[rows], None if up is None else up[rows])
-    finding.frames[rows], finding.poses[rows] = own.frames, own.poses
+def _search_anew(specialist: GeneralChoir, finding: Finding, rows: Tensor | list[int], up: Tensor | None) -> Finding:
+    return specialist.examine(finding.points[rows], None if up is None else up[rows])
+
+
+def _adopt(finding: Finding, rows: Tensor | list[int], own: Finding, own_rows: Tensor | slice) -> None:
+    """Change these rows of the finding to those of a specialist's own, but for the kind and the floor."""
+    finding.frames[rows], finding.poses[rows] = own.frames[own_rows], own.poses[own_rows]
     for name in ("log_probabilities", "corrections", "level", "center", "log_spread"):
-        getattr(finding.verdict, name)[rows] = getattr(own.verdict, name)
+        getattr(finding.verdict, name)[rows] = getattr(own.verdict, name)[own_rows]

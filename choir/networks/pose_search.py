@@ -114,7 +114,7 @@ class PoseSearch:
         return scores.log_softmax(1)
 
     def _follow(self, shapes: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The best frame that starts `(n, S, 3, 3)` lead to, and its merit: the chance to be level and upright."""
+        """The best frame that starts `(n, S, 3, 3)` lead to, and its merit."""
         owners, frames = shapes.repeat_interleave(starts.shape[1]), starts.flatten(0, 1).clone()
         if self.up is not None:
             nearest = ((frames @ self.up[owners, :, None])[..., 0] @ self.cube[:, 1].T).argmax(1)
@@ -133,10 +133,14 @@ class PoseSearch:
         verdict = self.judge(self.clouds[shapes] @ frames.mT)
         chances = self._allowed(verdict.log_probabilities.double(), frames, up).exp()
         best = torch.arange(len(frames), device=frames.device), likeliest(chances, self.cube)
+        steps = verdict.corrections[best].norm(dim=-1)
+        return self.poses(verdict, frames, up)[best], self.merit(chances, verdict.level), steps
+
+    def merit(self, chances: Tensor, level: Tensor) -> Tensor:
+        """`(B,)`: the chance that the likeliest pose is level and upright, given both `(B, 24)` for each pose."""
         # With up known, all starts are upright, and differ in how clear the heading is.
-        sure = chances if up is not None else chances @ same_up(self.cube)
-        merit = sure[best] * verdict.level[best].sigmoid()
-        return self.poses(verdict, frames, up)[best], merit, verdict.corrections[best].norm(dim=-1)
+        sure = chances if self.up is not None else chances @ same_up(self.cube)
+        return (sure * level.sigmoid()).gather(1, likeliest(chances, self.cube)[:, None])[:, 0]
 
 
 def likeliest(chances: Tensor, cube: Tensor) -> Tensor:

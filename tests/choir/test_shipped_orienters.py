@@ -133,3 +133,13 @@ def test_the_command_names_the_kind_and_keeps_the_floor_s_rows(tmp_path):
     assert upright.shape == scene.shape and np.ptp(upright[1024:, 1]) < 0.01
     assert np.linalg.norm(entry["center"]) < 0.05
     np.testing.assert_allclose(orient("kept", "--keep-floor")["center"], TURN.apply(scene).mean(0), atol=1e-6)
+
+
+@torch.no_grad()
+def test_fragments_that_the_general_orienter_cannot_name_are_named_and_stood_up(model, real_data):
+    mugs = torch.tensor(load_split("shapenetpart", real_data / "shapenetpart", ["mug"], "val").points)
+    heights = mugs @ torch.randn(len(mugs), 3, 1, generator=torch.Generator().manual_seed(0))
+    cut = mugs.take_along_dim(heights.argsort(1)[:, :1536], dim=1)
+    alone, helped = model.orienter.general.network.recognize(cut), model.orienter.recognize(cut)
+    assert helped.kinds.count("mug") >= alone.kinds.count("mug") + 3
+    assert (helped.orientation.rotations[:, 0, 1, 1] > 0.95).float().mean() > 0.85

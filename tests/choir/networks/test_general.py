@@ -69,6 +69,12 @@ def test_the_poll_of_a_mirrored_cloud_gives_mirrored_poses(network):
     torch.testing.assert_close(best[1], best[0] * mirror * mirror[:, None], atol=1e-4, rtol=0)
 
 
+def test_a_few_clouds_get_the_verdict_that_they_get_among_many(network):
+    clouds = to_unit_spread(cloud() @ torch.cat([TURNS, TURNS.mT]))
+    for alone, among in zip(network(clouds[:1]), network(clouds), strict=True):
+        torch.testing.assert_close(alone, among[:1], atol=1e-4, rtol=0)
+
+
 def test_kept_filters_follow_the_weights():
     network, points = GeneralChoir(fields=(1, 1, 2)), to_unit_spread(cloud())
     with torch.no_grad():
