@@ -1,5 +1,6 @@
 """RIST behind an orienter: the local shape transform works in the canonical frame."""
 
+from typing import NamedTuple
 from zlib import crc32
 
 import torch
@@ -14,7 +15,7 @@ from rist.networks.fragments import are_fragments, mirrored, opposite_rows
 from rist.networks.outline import box_positions, depths
 from rist.networks.pair_fit import ANCHORS, FRAGMENT_STIFFNESS, STIFFNESS, bent, likeliest_poses
 from vncore.errors import require_positive
-from vncore.neighbors import Neighbors, farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
+from vncore.neighbors import farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
 from vncore.network import Network
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision, without_autocast
@@ -37,6 +38,21 @@ _LEAST_RIVAL = 0.1
 _HALF_CONFIDENCE_COST = 0.3
 _TWIN_COST = 0.3
 """Added where a point matches the mirror image of a source point, which itself lies on the other side."""
+_PART_FEATURES = 18
+"""The last features, the covariances and depths, tell one part from another, but not the places within a part."""
+_BOX, _DEPTHS, _CUT_OUTLINE = slice(-30, -27), slice(-6, None), 0.5
+"""Where these lie among the features, and how much they count with a fragment, whose outline is not its own."""
+
+
+class _Found(NamedTuple):
+    """For each of M target points."""
+
+    candidates: Tensor
+    """`(B, M, K)`: the nearest source rows. Row N + i is the mirror image of row i."""
+    costs: Tensor
+    """`(B, M, K)`."""
+    places: Tensor
+    """`(B, M)`: the candidate that lies most precisely where the point does."""
 
 
 class OrientedRist(RistNetwork):
@@ -144,18 +160,19 @@ class OrientedRist(RistNetwork):
     def correspond(self, source: Code, target: Code) -> Correspondence:
         with without_autocast(target["cloud"].device):
             best, rival = likeliest_poses(source, target, self.fit_weight)
-            candidates, costs = self._nearest(source, target, best.source, best.target)
+            candidates, costs, places = self._nearest(source, target, best.source, best.target)
             weights = best.probability[:, None, None] * (costs / -_VOTE_COST).softmax(-1)
 
             # Where two poses are plausible both vote, which shows as doubt only if they disagree on the labels.
             rival_candidates, rival_weights = candidates.clone(), torch.zeros_like(weights)
             if (torn := rival.probability > _LEAST_RIVAL).any():
                 pair = select_shapes(source, torn), select_shapes(target, torn)
-                rival_candidates[torn], rival_costs = self._nearest(*pair, rival.source[torn], rival.target[torn])
-                rival_weights[torn] = rival.probability[torn, None, None] * (rival_costs / -_VOTE_COST).softmax(-1)
+                second = self._nearest(*pair, rival.source[torn], rival.target[torn])
+                rival_candidates[torn] = second.candidates
+                rival_weights[torn] = rival.probability[torn, None, None] * (second.costs / -_VOTE_COST).softmax(-1)
             excess = (costs[..., 0] - (source["grain"] + target["grain"])[:, None] / 2).clamp_min(0)
             return Correspondence(
-                indices=candidates[..., 0] % source["cloud"].shape[1],
+                indices=places % source["cloud"].shape[1],
                 confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (excess / _HALF_CONFIDENCE_COST) ** 2,
                 candidates=torch.cat([candidates, rival_candidates], dim=-1),
                 neighbors=target["neighbors"],
@@ -166,41 +183,51 @@ class OrientedRist(RistNetwork):
                 opposites=opposite_rows(source["cloud"], best.source) if source["is_fragment"].any() else None,
             )
 
-    def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> Neighbors:
+    def _nearest(self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor) -> _Found:
         has_fragment = (source["is_fragment"] | target["is_fragment"]).tolist()
         if not any(has_fragment):
-            return self._search(source, target, source_pose, target_pose, STIFFNESS)
+            return self._search(source, target, source_pose, target_pose)
         # Each fragment gains another number of points, so these pairs go one by one.
         found = []
         for pair, is_partial in enumerate(has_fragment):
             row = slice(pair, pair + 1)
             posed = select_shapes(source, row), select_shapes(target, row), source_pose[row], target_pose[row]
-            # Only a named kind has a known left and right.
-            mirror = bool(source["is_fragment"][pair] and source["kind"][pair])
-            found.append(self._search(*posed, FRAGMENT_STIFFNESS if is_partial else STIFFNESS, mirror))
-        return Neighbors(*map(torch.cat, zip(*found, strict=True)))
+            found.append(self._search(*posed, is_partial))
+        return _Found(*map(torch.cat, zip(*found, strict=True)))
 
     def _search(
-        self,
-        source: Code,
-        target: Code,
-        source_pose: Tensor,
-        target_pose: Tensor,
-        stiffness: float,
-        mirror: bool = False,
-    ) -> Neighbors:
-        """With `mirror`, the gaps of one source are first filled from its other side."""
+        self, source: Code, target: Code, source_pose: Tensor, target_pose: Tensor, is_partial: bool = False
+    ) -> _Found:
+        """`is_partial` is for one pair with a fragment. Its source's gaps are first filled from the other side."""
         goals, features = self._features_in(source, source_pose), self._features_in(target, target_pose)
+        if is_partial:
+            goals, features = _trusting_outline_less(goals), _trusting_outline_less(features)
         anchors, count = gather_rows(goals, source["anchors"]), goals.shape[1]
         spread = anchors - anchors.mean(1, keepdim=True)
         directions = torch.linalg.eigh(spread.mT @ spread).eigenvectors[..., -_DIRECTIONS:]
         owners = torch.arange(count, device=goals.device)
-        if mirror:
+        # Only a named kind has a known left and right.
+        if is_partial and source["is_fragment"] and source["kind"]:
             fills = opposite_rows(source["cloud"], source_pose)[0] < 0
-            twins = self._features(source, mirrored(source_pose))
+            twins = _trusting_outline_less(self._features(source, mirrored(source_pose)))
             anchors = torch.cat([anchors, twins[:, source["anchors"][fills[source["anchors"]]]]], dim=1)
             goals, owners = torch.cat([goals, twins[:, fills]], dim=1), torch.cat([owners, count + owners[fills]])
-        features = bent(features, target["cloud"], target["anchors"], anchors, stiffness)
-        rows, costs = nearest_neighbors(features @ directions, goals @ directions, self.voters)
-        least = (features - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
-        return Neighbors(owners[rows], costs - costs[..., :1] + least + _TWIN_COST * (rows[..., :1] >= count))
+        stiffness = FRAGMENT_STIFFNESS if is_partial else STIFFNESS
+        moved = bent(features, target["cloud"], target["anchors"], anchors, stiffness)
+        rows, costs = nearest_neighbors(moved @ directions, goals @ directions, self.voters)
+        least = (moved - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
+        costs = costs - costs[..., :1] + least + _TWIN_COST * (rows[..., :1] >= count)
+        return _Found(owners[rows], costs, owners[_most_precise(features, goals, rows, rows >= count)])
+
+
+def _trusting_outline_less(features: Tensor) -> Tensor:
+    weights = features.new_ones(features.shape[-1])
+    weights[_BOX] = weights[_DEPTHS] = _CUT_OUTLINE
+    return weights * features
+
+
+def _most_precise(features: Tensor, goals: Tensor, rows: Tensor, is_twin: Tensor) -> Tensor:
+    """`(B, M)`: one of each point's `rows` `(B, M, K)`, on the side of the first, for which the confidence speaks."""
+    misses = gather_rows(goals[..., :-_PART_FEATURES], rows).sub_(features[:, :, None, :-_PART_FEATURES])
+    misses = torch.linalg.vector_norm(misses, dim=-1).masked_fill_(is_twin != is_twin[..., :1], torch.inf)
+    return rows.gather(2, misses.argmin(2, keepdim=True))[..., 0]

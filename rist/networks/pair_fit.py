@@ -17,7 +17,7 @@ ANCHORS = 256
 _POSE_ANCHORS = 128
 _AXES_PRIOR = 0.01
 """The prior of each way to lay principal axes on each other. They decide where the orienter does not know the kind."""
-_FRAGMENT_FIT = 0.4
+_FRAGMENT_FIT = 0.2
 """How much the overlap counts if a shape is a fragment, which can overlap better in a wrong pose."""
 SAME_POSE_TRACE = 2.4
 """Two poses are one if the trace of the turn between them is above this: 45 degrees."""

@@ -5,8 +5,10 @@ import torch
 
 import rist
 from datamodules.sources import load_split
+from rist.networks import oriented
 from rist.networks.fragments import are_fragments
 from rist.networks.oriented import OrientedRist
+from rist.networks.outline import box_positions
 from tests.tiny_data import tiny_shape
 from vncore.clouds import to_unit_spread
 from vncore.network import Network
@@ -82,3 +84,13 @@ def test_the_default_model_notices_a_cut_and_finds_the_whole_object_s_centre(rea
     assert not network.encode(whole)["is_fragment"].any()
     assert network.encode(cut)["is_fragment"].all()
     assert network.orienter.network.recognize(cut).center.norm(dim=1).mean() < cut.mean(1).norm(dim=1).mean() / 2
+
+
+def test_only_the_box_and_the_depths_count_less_in_a_fragment_s_pair(airplane):
+    network = matcher("airplane")
+    code = network.encode(airplane[1])
+    features = code["features"]
+    changed = (oriented._trusting_outline_less(features) != features).any(1)[0]
+    assert changed.sum() == 9 and changed[-6:].all()
+    box = features[..., changed][..., :3]
+    torch.testing.assert_close(box / box.max(), box_positions(code["cloud"]) / box_positions(code["cloud"]).max())
