@@ -11,6 +11,7 @@ from rist.transfer.classifier import Classifiers
 from rist.transfer.dense import Match, carry
 from rist.transfer.encoded import Correspond, EncodedShape
 from rist.transfer.keypoints import Proposal, settle
+from rist.transfer.pose_doubt import pose_trust
 from rist.transfer.resemblance import resemblance
 from rist.transfer.voting import Vote, distinct_labels, match_costs, vote
 from vncore.errors import InputError
@@ -32,8 +33,6 @@ _FRAGMENT_ALLOWANCE = 0.15
 _FIT_SOFTNESS = 0.02
 _LIKELY, _SURE = 0.5, 0.99
 """A target is flagged unless a fit is likely. Examples are refused only if it is sure that they are of one kind."""
-_POSE_POWER, _LEAST_POSE_CONFIDENCE = 0.5, 0.5
-"""All examples can agree on a target in a wrong pose. But the match mends many, so doubt of the pose counts in part."""
 _MINGLED = 1 / 3
 """Examples are mingled with others if this share of them is closer to one of those than to any of their own."""
 _KEYPOINT_MARGIN = 0.12
@@ -139,7 +138,7 @@ class ExampleSet:
             best = int(np.argmin([float(match_costs(match).mean()) for match in matches]))
             opinion = self._classifiers.opinion(self._voters.index(rows[best]), target, matches[best])
             result, weights = vote(matches, [self._labels[row] for row in rows], opinion)
-            trust = fit * max(target.pose_confidence, _LEAST_POSE_CONFIDENCE) ** _POSE_POWER
+            trust = fit * pose_trust(target, result.labels)
             result = Vote(result.labels.astype(self.label_names.dtype), result.shares, trust * result.confidence)
             labels, numbers = distinct_labels([result.labels])
             totals = np.zeros((len(labels), len(rows)))

@@ -12,7 +12,6 @@ from rist.transfer.dense import presence
 from vncore.errors import InputError
 from vncore.inference.prepare import Prepared
 from vncore.inference.runner import as_array
-from vncore.ops.constants import constant
 from vncore.protocols import Correspondence
 from vncore.voting import label_shares, part_sizes, pooled, without_specks
 
@@ -26,11 +25,8 @@ _OPINION_SHARE = 0.5
 _NEARLY_ALL = 0.98
 """A part is optional unless the examples that have it hold this share of the weight."""
 _LEAST_DISSENT = 0.003
-_BASE, _AGREEMENTS, _COST, _ALONE = 0.55, (0.24, 0.34, 0.15), -2.4, -0.44
-"""The log-odds that a label is right: a logistic regression on validation shapes, with 1, 3 and 10 examples.
-
-Agreement is taken at the point, around it, and over its part.
-"""
+_BASE, _SHARE, _AGREEMENT_AROUND, _COST, _MEAN_COST, _ALONE = -1.41, 4.35, 0.39, -1.54, -4.77, -0.11
+"""The log-odds that a label is right: a logistic regression on train and val shapes, with 1, 3 and 10 examples."""
 
 
 class Vote(NamedTuple):
@@ -111,9 +107,8 @@ def vote(
     optional = weights.mean(0, keepdim=True) @ (sizes > 0).to(weights.dtype) < _NEARLY_ALL
     shares, winners = without_specks(votes[None], usual_sizes, optional)[0].max(1, keepdim=True)
     own, wide = (values.gather(1, winners)[:, 0] for values in (votes, smoothed(smoothed(votes))))
-    of_parts = own.new_zeros(len(names)).scatter_reduce_(0, winners[:, 0], own, "mean", include_self=False)
-    agreement = -(1 + _LEAST_DISSENT - torch.stack([own, wide, of_parts[winners[:, 0]]], dim=1)).log()
+    around, cost = -(1 + _LEAST_DISSENT - wide).log(), (weights * costs).sum(1)
     alone = (misfits / -_WITNESS_COST).softmax(1).square().sum(1)
-    odds = _BASE + agreement @ constant(_AGREEMENTS, agreement) + _COST * (weights * costs).sum(1) + _ALONE * alone
+    odds = _BASE + _SHARE * own + _AGREEMENT_AROUND * around + _COST * cost + _MEAN_COST * cost.mean() + _ALONE * alone
     numbers_out = (as_array(values).astype(np.float64) for values in (shares[:, 0], odds.sigmoid()))
     return Vote(names[as_array(winners[:, 0])], *numbers_out), as_array(weights)

@@ -149,15 +149,19 @@ def test_the_default_float_type_changes_nothing(model):
         torch.set_default_dtype(torch.float32)
 
 
-def test_doubt_of_the_target_s_pose_lowers_its_labels_confidence(model, kinds):
+def test_doubt_of_the_target_s_pose_counts_by_the_labels_that_are_at_stake(model, kinds):
     (target, _), *chairs = kinds["chair"]
-    examples = model.examples(*zip(*chairs, strict=True))
-    sure, torn, lost = (
-        examples.transfer(target._replace(code=target.code | {"pose_confidence": torch.tensor([chance])}))
-        for chance in (1.0, 0.64, 0.01)
-    )
-    assert (sure.labels == lost.labels).all()
-    np.testing.assert_allclose([torn.confidence, lost.confidence], np.outer([0.8, 0.5**0.5], sure.confidence), 1e-6)
+    examples, upright = model.examples(*zip(*chairs, strict=True)), target.code["rotation"]
+
+    def confidence(chance, rival):
+        poses = torch.stack([upright, *[torch.tensor(rival, dtype=torch.float32).diag() @ upright] * 2], dim=1)
+        code = {"rotations": poses, "pose_confidence": torch.tensor([chance])}
+        return examples.transfer(target._replace(code=target.code | code)).confidence.mean()
+
+    mirror, upside_down = (1, 1, -1), (1, -1, -1)
+    sure = confidence(1.0, upside_down)
+    assert confidence(0.6, mirror) == pytest.approx(sure, rel=0.01)
+    assert 0.5 * sure <= confidence(0.01, upside_down) < confidence(0.6, upside_down) < 0.9 * sure
 
 
 def test_a_cut_shape_fits_examples_of_its_own_kind_only(model, kinds):
