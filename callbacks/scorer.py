@@ -1,6 +1,6 @@
 """The base of the callbacks that score a network on validation and test shapes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -38,7 +38,10 @@ class Category:
 
     def share(self, items: Tensor, chunk: int, description: str) -> Iterator[Tensor]:
         """This process's chunks of `items`. Chunks are cut first, so that no score depends on the process count."""
-        chunks = items.split(chunk)[self.trainer.global_rank :: self.trainer.world_size] if len(items) else ()
+        return self.share_chunks(items.split(chunk) if len(items) else (), description)
+
+    def share_chunks(self, chunks: Sequence[Tensor], description: str) -> Iterator[Tensor]:
+        chunks = chunks[self.trainer.global_rank :: self.trainer.world_size]
         progress = getattr(self.trainer.progress_bar_callback, "progress", None)
         task = progress.add_task(f"{description} ({self.name})", total=len(chunks)) if progress else None
         for part in chunks:

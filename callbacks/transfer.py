@@ -1,6 +1,6 @@
 """Scores a matcher by the part labels and keypoints that it carries between shapes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import torch
@@ -24,7 +24,6 @@ _TABLED_THRESHOLDS = (0.05, 0.1)
 _DETECTIONS = 10
 """Keypoints for the Dual Alignment Score, as many as in table A6 of the RIST paper."""
 _LARGEST_CUT = 0.9
-_CPU_PAIRS, _GPU_PAIRS = 4, 64
 
 
 def ordered_pairs(count: int, limit: int | None) -> Tensor:
@@ -113,13 +112,12 @@ class TransferScorer(Scorer):
 
 
 def _each_pair(
-    score: Callable[[Tensor, Tensor], Tensor], width: int, category: Category, pairs: Tensor, description: str
+    score: Callable[[Tensor, Tensor], Tensor], width: int, category: Category, pairs: Tensor, chunks: Iterable[Tensor]
 ) -> tuple[Tensor, Tensor]:
-    """This process's share of `pairs`, and the `width` numbers that `score` gives for each source and target."""
+    """This process's `chunks` of `pairs`, and the `width` numbers that `score` gives for each source and target."""
     points = category.shapes["points"]
     # Written into place: small results that are kept would pin the large freed blocks between them.
     values, own = points.new_empty(len(pairs), width, dtype=torch.float64), torch.zeros(len(pairs), dtype=torch.bool)
-    chunks = category.share(torch.arange(len(pairs)), _CPU_PAIRS if points.is_cpu else _GPU_PAIRS, description)
     for rows, found in infer_in_threads(lambda rows: (rows, score(*pairs[rows].T)), chunks, points.device):
         values[rows], own[rows] = found, True
     return pairs[own], values[own]
@@ -132,7 +130,8 @@ def _part_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) -> S
         predicted = transferred_parts(encoded.correspond(sources, targets), parts[sources], part_count)
         return 100 * torch.stack(part_iou(predicted, parts[targets], part_count), dim=1)
 
-    own, values = _each_pair(score, len(_IOU), category, pairs, "Part transfer")
+    chunks = category.share_chunks(encoded.chunks(pairs), "Part transfer")
+    own, values = _each_pair(score, len(_IOU), category, pairs, chunks)
     scores, means = dict(zip(_IOU, values.T, strict=True)), Means(*_IOU).to(parts.device)
     means.update(**scores)
     category.record_pairs(*own.T, **scores)
@@ -153,7 +152,8 @@ def _keypoint_scores(encoded: EncodedShapes, category: Category, pairs: Tensor) 
         alignment = dual_alignment(torch.stack([here, there], 1), annotated[torch.stack([sources, targets], 1)])
         return torch.cat([100 * alignment[:, None], errors], dim=1)
 
-    own, values = _each_pair(score, 1 + keypoints.shape[1], category, pairs, "Keypoint transfer")
+    chunks = category.share_chunks(encoded.chunks(pairs.flip(1)), "Keypoint transfer")
+    own, values = _each_pair(score, 1 + keypoints.shape[1], category, pairs, chunks)
     alignment, errors = values[:, 0], values[:, 1:].to(stored.dtype)
     pck, means = KeypointPCK().to(stored.device), Means("das").to(stored.device)
     pck.update(errors)

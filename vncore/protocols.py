@@ -75,6 +75,12 @@ class Matcher(Protocol):
     def correspond(self, source: Code, target: Code) -> Correspondence: ...
 
 
+def shares_source[Method](correspond: Method) -> Method:
+    """Marks a `correspond` that also takes one source for many targets, and is then faster. A full test uses that."""
+    correspond.shares_source = True  # type: ignore[attr-defined]
+    return correspond
+
+
 @runtime_checkable
 class Orienter(Protocol):
     def orient(self, points: Tensor) -> Orientation: ...

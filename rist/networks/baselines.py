@@ -5,7 +5,7 @@ from torch import Tensor
 from choir.networks.loading import frozen_orienter
 from rist.networks.matching import nearest_correspondence
 from vncore.network import Network
-from vncore.protocols import Code, Correspondence
+from vncore.protocols import Code, Correspondence, shares_source
 
 
 class NearestNeighbor(Network):
@@ -26,5 +26,6 @@ class NearestNeighbor(Network):
             points = points @ self.orienter.network.orient(points).rotations[:, 0].mT
         return {"points": points}
 
+    @shares_source
     def correspond(self, source: Code, target: Code) -> Correspondence:
         return nearest_correspondence(target["points"], source["points"])

@@ -15,7 +15,10 @@ from vncore.errors import require_positive
 from vncore.layers import VNInvariant, mean_pool
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision
-from vncore.protocols import Code, Correspondence
+from vncore.protocols import Code, Correspondence, shares_source
+
+_CPU_POINTS = 1 << 13
+"""Reconstructed at a time, so that they stay in the cache."""
 
 
 class Rist(RistNetwork):
@@ -80,8 +83,12 @@ class Rist(RistNetwork):
     def decode(self, descriptors: Tensor) -> Tensor:
         return self.decoder(descriptors.unflatten(-1, (3, -1)))[..., 0]
 
+    @shares_source
     def correspond(self, source: Code, target: Code) -> Correspondence:
         if self.matching == "transforms":
             return nearest_correspondence(target["transforms"], source["transforms"])
-        on_source = self.reconstruct(target["local"], source["shape"][:, None])[:, 0]
-        return nearest_correspondence(on_source, source["points"])
+        shapes = source["shape"][:, None]
+        local = target["local"].reshape(len(shapes), -1, target["local"].shape[2])
+        parts = local.split(_CPU_POINTS if local.is_cpu else local.shape[1], dim=1)
+        on_source = torch.cat([self.reconstruct(part, shapes)[:, 0] for part in parts], dim=1)
+        return nearest_correspondence(on_source.view_as(target["points"]), source["points"])

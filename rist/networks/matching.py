@@ -10,6 +10,10 @@ _TOLERANCE = 0.1
 
 
 def nearest_correspondence(target: Tensor, source: Tensor) -> Correspondence:
-    """Each row of `target` `(B, M, D)` takes the nearest row of `source`. Confidence is 0.6 at a distance of 0.1."""
-    indices, squared_distances = nearest_neighbors(target, source, 1)
-    return Correspondence(indices[..., 0], (squared_distances[..., 0] / (-2 * _TOLERANCE**2)).exp())
+    """Each row of `target` `(B, M, D)` takes the nearest row of its `source`, or of the only one.
+
+    Confidence is 0.6 at a distance of 0.1.
+    """
+    found = nearest_neighbors(target.reshape(len(source), -1, target.shape[2]), source, 1)
+    indices, squared_distances = (values.view(target.shape[:2]) for values in found)
+    return Correspondence(indices, (squared_distances / (-2 * _TOLERANCE**2)).exp())

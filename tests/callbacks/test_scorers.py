@@ -15,6 +15,8 @@ from choir.networks.baselines import PrincipalAxes
 from datamodules.module import ShapeDataModule
 from rist.module import RistModule
 from rist.networks.baselines import NearestNeighbor
+from rist.networks.equivariant import Rist
+from rist.networks.parts import Encoder
 from tests.commands import TINY_RIST, metrics_of
 
 
@@ -39,6 +41,21 @@ def test_each_shape_is_encoded_once_and_two_tests_agree(tmp_path):
     trainer, first = score(network, tmp_path)
     assert (first["test/pairs"], network.encoded) == (42, 7 + 2)  # two more for the picture
     assert score(network, tmp_path, trainer)[1] == first
+
+
+@pytest.mark.parametrize("matching", ["positions", "transforms"])
+def test_sharing_a_source_changes_no_pair_s_scores(matching, tmp_path):
+    class Paired(Rist):
+        def correspond(self, source, target):
+            assert len(source["points"]) == len(target["points"])
+            return super().correspond(source, target)
+
+    tables = []
+    for kind in Rist, Paired:
+        torch.manual_seed(0)
+        score(kind(8, 4, 8, Encoder([8], 4), matching=matching), folder := tmp_path / kind.__name__)
+        tables.append(np.genfromtxt(next(folder.rglob("test_pairs.csv")), delimiter=",", skip_header=1)[:, 3:])
+    np.testing.assert_allclose(*tables, atol=0.5)
 
 
 def test_pck_takes_its_box_from_the_stored_pose(tmp_path):

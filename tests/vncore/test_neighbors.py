@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from tests.literal import operators as literal
 from tests.literal.compare import cloud
 from vncore.neighbors import farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
-from vncore.ops import search
+from vncore.ops import cells, search
 
 sizes = st.integers(1, 70)
 
@@ -40,6 +42,26 @@ def test_large_clouds_agree_with_a_slow_loop(count, width, k):
 def test_the_tree_agrees_with_a_slow_loop(k, monkeypatch):
     monkeypatch.setattr(search, "_TREE_POINTS", 0)
     assert_nearest(cloud(2, 31, 3), cloud(2, 50, 3, seed=1), k, 1e-10)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.integers(1, 900), sizes, st.sampled_from([0, 0.01, 1, 50]), st.sampled_from([0, 1e4]), st.booleans())
+def test_the_grid_finds_the_nearest_point(count, size, spread, offset, ties):
+    queries, references = spread * cloud(1, count, 3)[0] + offset, cloud(1, size, 3, seed=1)[0] + offset
+    queries, references = (points.round() if ties else points for points in (queries, references))
+    given_queries = queries.clone()
+    with patch.object(cells, "_QUERIES_PER_SQUARE", 1), patch.object(cells, "_BLOCK", 64):
+        rows = cells.nearest_by_cells(queries, references)
+    distances = (queries[:, None] - references).norm(dim=-1)
+    torch.testing.assert_close(distances.gather(1, rows[:, None])[:, 0], distances.amin(1))
+    assert torch.equal(queries, given_queries)
+
+
+def test_very_many_queries_get_what_a_few_do():
+    queries, references = cloud(1, 1 << 16, 3).float(), cloud(1, 600, 3, seed=1).float()
+    many, few = (nearest_neighbors(points, references, 1) for points in (queries, queries[:, :500]))
+    assert torch.equal(many.indices[:, :500], few.indices)
+    torch.testing.assert_close(many.squared_distances[:, :500], few.squared_distances)
 
 
 @pytest.mark.parametrize(("width", "k"), [(3, 3), (6, 3), (3, 1)])

@@ -1,4 +1,4 @@
-"""The ways to find nearest rows: the distance matrix, whole or in blocks, a k-d tree, and a GPU kernel."""
+"""The ways to find nearest rows: the distance matrix, whole or in blocks, a grid, a k-d tree, and a GPU kernel."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from vncore.ops import kernels
+from vncore.ops.cells import nearest_by_cells
 from vncore.ops.linear import HAS_AVX512, batched_linear
 from vncore.ops.opaque import opaque
 from vncore.ops.selection import CACHE_LINE, smallest
@@ -20,6 +21,8 @@ _ONE_PRODUCT = 1 << 19
 """Up to this many distances, preparing blocks would take longer than finding each row's least."""
 _TREE_POINTS = 4096 if HAS_AVX512 else 1536
 """A tree gains nothing from wide vector instructions, and blocks do."""
+_CELL_QUERIES, _CELL_POINTS = 1 << 16, range(512, 4097)
+"""A grid pays from this many queries of one cloud of such a size."""
 _KERNEL_NEIGHBORS = 128
 
 Place = tuple[slice, slice]
@@ -98,6 +101,9 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
         return rows, lengths.square_()
     if k == 1 and queries.is_cpu and queries.shape[:2].numel() * references.shape[1] <= _ONE_PRODUCT:
         return _by_one_product(queries, references)
+    if k == 1 and _suits_cells(queries, references):
+        rows = torch.stack(list(map(nearest_by_cells, queries.detach(), references.detach())))[..., None]
+        return rows, _squared_gaps(queries, references, rows)
     if _suits_tree(queries, references):
         return _by_tree(queries, references, k)
     return _by_blocks(queries, references, k)
@@ -108,7 +114,11 @@ def _by_one_product(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor
     columns = (references - center).mT.contiguous()
     # A query's own length is the same in its whole row.
     rows = smallest(torch.baddbmm(columns.square().sum(1, keepdim=True), queries - center, columns, alpha=-2), 1)
-    return rows, references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
+    return rows, _squared_gaps(queries, references, rows)
+
+
+def _squared_gaps(queries: Tensor, references: Tensor, rows: Tensor) -> Tensor:
+    return references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
 
 
 def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -128,14 +138,29 @@ def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Ten
     return indices, found.sub_(queries.mT[..., None]).square_().sum(1)
 
 
+def _suits_cells(queries: Tensor, references: Tensor) -> bool:
+    return (
+        queries.is_cpu
+        and queries.shape[-1] == 3
+        and queries.shape[1] >= _CELL_QUERIES
+        and references.shape[1] in _CELL_POINTS
+        and queries.dtype == exact_dtype(queries)
+        and _are_finite(queries, references)
+    )
+
+
 def _suits_tree(queries: Tensor, references: Tensor) -> bool:
     return (
         queries.is_cpu
         and queries.shape[-1] <= 3
         and references.shape[1] >= _TREE_POINTS
         and queries.shape[1] >= _TREE_POINTS // 4
-        and bool((queries.square().sum() + references.square().sum()).isfinite())
+        and _are_finite(queries, references)
     )
+
+
+def _are_finite(queries: Tensor, references: Tensor) -> bool:
+    return bool((queries.square().sum() + references.square().sum()).isfinite())
 
 
 def _by_tree(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
