@@ -4,6 +4,7 @@ model:
   network:
     init_args:
       orienter: {class_path: ScoredChoir, init_args: {width: 48}}
+      by_axes: false
   loss:
     class_path: JointLoss
     init_args: {orienter: ScoredLoss, matcher: CanonicalLoss, matcher_clouds: 8}

@@ -38,10 +38,12 @@ _LEAST_RIVAL = 0.1
 _HALF_CONFIDENCE_COST = 0.3
 _TWIN_COST = 0.3
 """Added where a point matches the mirror image of a source point, which itself lies on the other side."""
-_PART_FEATURES = 18
-"""The last features, the covariances and depths, tell one part from another, but not the places within a part."""
-_BOX, _DEPTHS, _CUT_OUTLINE = slice(-30, -27), slice(-6, None), 0.5
-"""Where these lie among the features, and how much they count with a fragment, whose outline is not its own."""
+_BOX, _NARROW, _DEPTHS = slice(-30, -27), slice(-12, -6), slice(-6, None)
+"""Where these lie among the features."""
+_CUT_OUTLINE = 0.5
+"""How much the box and the depths count in a pair with a fragment, whose outline is not its object's."""
+_NARROW_IN_PLACING = 0.4
+"""The narrow covariance tells one part from another, but hardly the places within a part."""
 
 
 class _Found(NamedTuple):
@@ -72,6 +74,8 @@ class OrientedRist(RistNetwork):
         descriptor_weight: How much local shape counts in a match.
         voters: How many source points vote on a target point's label.
         smoothing: How many target points pool their votes.
+        by_axes: Also try the poses that lay two shapes' principal axes on each other. They help on kinds that the
+            orienter does not know, and mislead on those that it does.
     """
 
     def __init__(
@@ -86,6 +90,7 @@ class OrientedRist(RistNetwork):
         descriptor_weight: float = 0.7,
         voters: int = 12,
         smoothing: int = 16,
+        by_axes: bool = True,
     ) -> None:
         super().__init__()
         require_positive(width=width, hidden=hidden, channels=channels, descriptor_channels=descriptor_channels)
@@ -93,7 +98,7 @@ class OrientedRist(RistNetwork):
         self.orienter = frozen_orienter(orienter)
         self.init_args["orienter"] = self.orienter.network
         self.poses, self.fit_weight, self.descriptor_weight = poses, fit_weight, descriptor_weight
-        self.voters, self.smoothing = voters, smoothing
+        self.voters, self.smoothing, self.by_axes = voters, smoothing, by_axes
         self.encoder = CanonicalEncoder(width, hidden, channels, descriptor_channels)
         self.decoder = nn.Sequential(
             nn.ReLU(), Linear(descriptor_channels, descriptor_channels), nn.ReLU(), Linear(descriptor_channels, 3)
@@ -159,7 +164,7 @@ class OrientedRist(RistNetwork):
 
     def correspond(self, source: Code, target: Code) -> Correspondence:
         with without_autocast(target["cloud"].device):
-            best, rival = likeliest_poses(source, target, self.fit_weight)
+            best, rival = likeliest_poses(source, target, self.fit_weight, self.by_axes)
             candidates, costs, places = self._nearest(source, target, best.source, best.target)
             weights = best.probability[:, None, None] * (costs / -_VOTE_COST).softmax(-1)
 
@@ -220,14 +225,19 @@ class OrientedRist(RistNetwork):
         return _Found(owners[rows], costs, owners[_most_precise(features, goals, rows, rows >= count)])
 
 
+def _discounted(features: Tensor, weight: float, *columns: slice) -> Tensor:
+    features = features.clone()
+    for some in columns:
+        features[..., some] *= weight
+    return features
+
+
 def _trusting_outline_less(features: Tensor) -> Tensor:
-    weights = features.new_ones(features.shape[-1])
-    weights[_BOX] = weights[_DEPTHS] = _CUT_OUTLINE
-    return weights * features
+    return _discounted(features, _CUT_OUTLINE, _BOX, _DEPTHS)
 
 
 def _most_precise(features: Tensor, goals: Tensor, rows: Tensor, is_twin: Tensor) -> Tensor:
     """`(B, M)`: one of each point's `rows` `(B, M, K)`, on the side of the first, for which the confidence speaks."""
-    misses = gather_rows(goals[..., :-_PART_FEATURES], rows).sub_(features[:, :, None, :-_PART_FEATURES])
-    misses = torch.linalg.vector_norm(misses, dim=-1).masked_fill_(is_twin != is_twin[..., :1], torch.inf)
-    return rows.gather(2, misses.argmin(2, keepdim=True))[..., 0]
+    features, goals = (_discounted(values, _NARROW_IN_PLACING, _NARROW) for values in (features, goals))
+    misses = torch.linalg.vector_norm(gather_rows(goals, rows).sub_(features[:, :, None]), dim=-1)
+    return rows.gather(2, misses.masked_fill_(is_twin != is_twin[..., :1], torch.inf).argmin(2, keepdim=True))[..., 0]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from rist.networks.descriptors import descriptors
@@ -43,24 +44,26 @@ class PosePair(NamedTuple):
     """`(B,)`, of all candidates that lay the target on the source in about this way."""
 
 
-def likeliest_poses(source: Code, target: Code, fit_weight: float) -> tuple[PosePair, PosePair]:
+def likeliest_poses(source: Code, target: Code, fit_weight: float, by_axes: bool = True) -> tuple[PosePair, PosePair]:
     """The likeliest way to pose both shapes, given the orienter and their overlap, and the likeliest other way.
 
-    The candidates are each pair of the orienter's poses, and the source's first with the 24 ways to lay the target's
-    principal axes on its own.
+    The candidates are each pair of the orienter's poses and, `by_axes`, the source's first with the 24 ways to lay the
+    target's principal axes on its own.
     """
     own, other = source["rotations"], target["rotations"]
-    on_axes = (own[:, 0] @ source["axes"].mT)[:, None] @ constant(CUBE, own) @ target["axes"][:, None]
-    source_sketches, target_sketches = _sketches(source, own), _sketches(target, torch.cat([other, on_axes], dim=1))
-    told, by_axes = target_sketches.split([other.shape[1], len(CUBE)], dim=1)
-    misfit = torch.cat([_misfit(source_sketches, told), _misfit(source_sketches[:, :1], by_axes)], dim=1)
-
+    source_sketches = _sketches(source, own)
+    misfit = _misfit(source_sketches, _sketches(target, other))
     prior = (source["probabilities"][:, :, None] * target["probabilities"][:, None]).flatten(1)
-    prior = torch.cat([prior, prior.new_full(by_axes.shape[:2], _AXES_PRIOR)], dim=1)
+    sources, targets = own.repeat_interleave(other.shape[1], 1), other.repeat(1, own.shape[1], 1, 1)
+    if by_axes:
+        on_axes = (own[:, 0] @ source["axes"].mT)[:, None] @ constant(CUBE, own) @ target["axes"][:, None]
+        misfit = torch.cat([misfit, _misfit(source_sketches[:, :1], _sketches(target, on_axes))], dim=1)
+        prior = F.pad(prior, (0, len(CUBE)), value=_AXES_PRIOR)
+        sources = torch.cat([sources, own[:, :1].expand_as(on_axes)], dim=1)
+        targets = torch.cat([targets, on_axes], dim=1)
+
     trust = torch.where(source["is_fragment"] | target["is_fragment"], _FRAGMENT_FIT * fit_weight, fit_weight)
     posterior = (prior.log() - trust[:, None] * misfit).softmax(1)
-    sources = torch.cat([own.repeat_interleave(other.shape[1], 1), own[:, :1].expand_as(on_axes)], dim=1)
-    targets = torch.cat([other.repeat(1, own.shape[1], 1, 1), on_axes], dim=1)
     turns, pairs = (sources.mT @ targets).flatten(2), torch.arange(len(own), device=own.device)
 
     chosen = []

@@ -32,8 +32,10 @@ def network():
 def test_principal_axes_overrule_an_orienter_that_is_lost(network):
     turn = random_rotations(1, torch.Generator().manual_seed(1))
     chair = cloud("a", 1600)
-    match = network.correspond(network.encode(chair[:, :800]), network.encode(chair[:, 800:] @ turn))
-    assert angle_between(match.rotation, turn) < 10
+    pair = network.encode(chair[:, :800]), network.encode(chair[:, 800:] @ turn)
+    assert angle_between(network.correspond(*pair).rotation, turn) < 10
+    network.by_axes = False
+    torch.testing.assert_close(network.correspond(*pair).rotation[0], torch.eye(3))
 
 
 def test_a_batch_matches_as_its_pairs_do(network):
