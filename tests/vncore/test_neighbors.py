@@ -32,7 +32,8 @@ def test_any_sizes_agree_with_a_slow_loop(batch, queries, references, width, k, 
 
 
 @pytest.mark.parametrize(
-    "count, width, k", [(2048, 3, 1), (500, 3, 1), (2048, 3, 24), (2048, 33, 8), (1025, 63, 31), (300, 5, 96)]
+    "count, width, k",
+    [(2048, 3, 1), (500, 3, 1), (500, 3, 9), (512, 40, 9), (2048, 3, 24), (2048, 33, 8), (1025, 63, 31), (300, 5, 96)],
 )
 def test_large_clouds_agree_with_a_slow_loop(count, width, k):
     assert_nearest(cloud(2, 301, width).float(), cloud(2, count, width, seed=1).float(), k, 1e-4)

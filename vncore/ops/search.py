@@ -17,8 +17,8 @@ _CPU_BLOCK = 1 << 20
 _LARGEST_BLOCK = 1 << 23
 _DIRECT_WORK = 1 << 16
 """Below this many differences, taking them all is quicker than setting up a matrix product."""
-_ONE_PRODUCT = 1 << 19
-"""Up to this many distances, preparing blocks would take longer than finding each row's least."""
+_ONE_PRODUCT, _ONE_SORT = 1 << 19, 512
+"""Up to this many distances, preparing blocks takes longer than the search, unless longer rows need sorting."""
 _TREE_POINTS = 4096 if HAS_AVX512 else 1536
 """A tree gains nothing from wide vector instructions, and blocks do."""
 _CELL_QUERIES, _CELL_POINTS = 1 << 16, range(512, 4097)
@@ -99,8 +99,9 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
     if queries.numel() * references.shape[1] <= _DIRECT_WORK:
         lengths, rows = torch.cdist(queries, references, compute_mode="donot_use_mm_for_euclid_dist").topk(k, -1, False)
         return rows, lengths.square_()
-    if k == 1 and queries.is_cpu and queries.shape[:2].numel() * references.shape[1] <= _ONE_PRODUCT:
-        return _by_one_product(queries, references)
+    is_small = queries.shape[:2].numel() * references.shape[1] <= _ONE_PRODUCT
+    if queries.is_cpu and is_small and (k == 1 or references.shape[1] <= _ONE_SORT):
+        return _by_one_product(queries, references, k)
     if k == 1 and _suits_cells(queries, references):
         rows = torch.stack(list(map(nearest_by_cells, queries.detach(), references.detach())))[..., None]
         return rows, _squared_gaps(queries, references, rows)
@@ -109,16 +110,26 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
     return _by_blocks(queries, references, k)
 
 
-def _by_one_product(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
+def _by_one_product(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
     center = references.mean(1, keepdim=True)
-    columns = (references - center).mT.contiguous()
-    # A query's own length is the same in its whole row.
-    rows = smallest(torch.baddbmm(columns.square().sum(1, keepdim=True), queries - center, columns, alpha=-2), 1)
-    return rows, _squared_gaps(queries, references, rows)
+    near, columns = queries - center, (references - center).mT
+    if in_space := queries.shape[-1] == 3:
+        columns = columns.contiguous()
+    matrix = torch.baddbmm(columns.square().sum(1, keepdim=True), near, columns, alpha=-2)
+    # A query's own length is the same in its whole row, so the least alone can be found without it.
+    if k == 1:
+        rows = smallest(matrix, 1)
+        return rows, _squared_gaps(queries, references, rows)
+    rows = smallest(matrix.add_(near.square().sum(2, keepdim=True)), k)
+    return rows, _squared_gaps(queries, references, rows) if in_space else matrix.gather(2, rows).clamp_min_(0)
 
 
 def _squared_gaps(queries: Tensor, references: Tensor, rows: Tensor) -> Tensor:
-    return references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
+    """Differences keep the digits of short distances, which the graph's weights need."""
+    if rows.shape[2] == 1:
+        return references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
+    found = references.mT.gather(2, rows.flatten(1)[:, None].expand(-1, 3, -1)).unflatten(2, rows.shape[1:])
+    return found.sub_(queries.mT[..., None]).square_().sum(1)
 
 
 def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -131,11 +142,7 @@ def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Ten
         del block  # so that the next one reuses its memory, and no page is faulted in
     # Only input that is not finite can lead to a padding column.
     indices.clamp_max_(references.shape[1] - 1)
-    if not in_space:
-        return indices, distances.clamp_min_(0)
-    # Differences keep the digits of short distances, which the graph's weights need.
-    found = references.mT.gather(2, indices.flatten(1)[:, None].expand(-1, 3, -1)).unflatten(2, (-1, k))
-    return indices, found.sub_(queries.mT[..., None]).square_().sum(1)
+    return indices, _squared_gaps(queries, references, indices) if in_space else distances.clamp_min_(0)
 
 
 def _suits_cells(queries: Tensor, references: Tensor) -> bool:

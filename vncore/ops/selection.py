@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 CACHE_LINE = 16
-"""In float32 numbers. A block's width is a multiple of it."""
+"""In float32 numbers. A block whose width is a multiple of it is searched fastest."""
 _SPARE_BITS = 9
 """Of a float32's 23. Distances within 2^-14 of each other may then swap, which is about their own rounding."""
 
@@ -19,7 +19,7 @@ def smallest(block: Tensor, k: int) -> Tensor:
     width = block.shape[-1]
     # The depth that makes the two sorts below shortest. Under 4 it saves less than it costs.
     depth = min((CACHE_LINE, 8, 4), key=lambda depth: width // depth + k * depth)
-    if 2 * (width // depth + k * depth) > width:
+    if width % depth or 2 * (width // depth + k * depth) > width:
         return torch.from_numpy(_first_in_order(block.numpy(), k).astype(np.int64))
     # The k least values lie in the k groups of columns whose minima are least.
     grouped = block.view(-1, depth, width // depth)
