@@ -17,6 +17,7 @@ from rist.networks.pair_fit import ANCHORS, FRAGMENT_STIFFNESS, STIFFNESS, bent,
 from vncore.errors import require_positive
 from vncore.neighbors import farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
 from vncore.network import Network
+from vncore.ops.constants import constant
 from vncore.ops.linear import Linear
 from vncore.precision import full_precision, without_autocast
 from vncore.protocols import Code, Correspondence, select_shapes
@@ -36,14 +37,14 @@ _VOTE_COST = 0.08
 _LEAST_RIVAL = 0.1
 """A less likely second pose is not worth a second search."""
 _HALF_CONFIDENCE_COST = 0.3
-_TWIN_COST = 0.3
+_TWIN_COST = 0.35
 """Added where a point matches the mirror image of a source point, which itself lies on the other side."""
-_BOX, _NARROW, _DEPTHS = slice(-30, -27), slice(-12, -6), slice(-6, None)
-"""Where these lie among the features."""
-_CUT_OUTLINE = 0.5
-"""How much the box and the depths count in a pair with a fragment, whose outline is not its object's."""
-_NARROW_IN_PLACING = 0.4
+_WITH_A_FRAGMENT = (0.8, 0.4, 0.8, 0.5, 1.0, 0.4)
+"""A factor for each kind of feature, in the order of `_features`. A cut changes those that reach far."""
+_IN_PLACING = (1.0, 1.0, 1.0, 1.0, 0.4, 1.0)
 """The narrow covariance tells one part from another, but hardly the places within a part."""
+_FEATURE_WIDTHS = (3, 9, 6, 6, 6)
+"""Of the kinds after the local vector."""
 
 
 class _Found(NamedTuple):
@@ -206,7 +207,7 @@ class OrientedRist(RistNetwork):
         """`is_partial` is for one pair with a fragment. Its source's gaps are first filled from the other side."""
         goals, features = self._features_in(source, source_pose), self._features_in(target, target_pose)
         if is_partial:
-            goals, features = _trusting_outline_less(goals), _trusting_outline_less(features)
+            goals, features = _reweighted(goals, _WITH_A_FRAGMENT), _reweighted(features, _WITH_A_FRAGMENT)
         anchors, count = gather_rows(goals, source["anchors"]), goals.shape[1]
         spread = anchors - anchors.mean(1, keepdim=True)
         directions = torch.linalg.eigh(spread.mT @ spread).eigenvectors[..., -_DIRECTIONS:]
@@ -214,7 +215,7 @@ class OrientedRist(RistNetwork):
         # Only a named kind has a known left and right.
         if is_partial and source["is_fragment"] and source["kind"]:
             fills = opposite_rows(source["cloud"], source_pose)[0] < 0
-            twins = _trusting_outline_less(self._features(source, mirrored(source_pose)))
+            twins = _reweighted(self._features(source, mirrored(source_pose)), _WITH_A_FRAGMENT)
             anchors = torch.cat([anchors, twins[:, source["anchors"][fills[source["anchors"]]]]], dim=1)
             goals, owners = torch.cat([goals, twins[:, fills]], dim=1), torch.cat([owners, count + owners[fills]])
         stiffness = FRAGMENT_STIFFNESS if is_partial else STIFFNESS
@@ -225,19 +226,14 @@ class OrientedRist(RistNetwork):
         return _Found(owners[rows], costs, owners[_most_precise(features, goals, rows, rows >= count)])
 
 
-def _discounted(features: Tensor, weight: float, *columns: slice) -> Tensor:
-    features = features.clone()
-    for some in columns:
-        features[..., some] *= weight
-    return features
-
-
-def _trusting_outline_less(features: Tensor) -> Tensor:
-    return _discounted(features, _CUT_OUTLINE, _BOX, _DEPTHS)
+def _reweighted(features: Tensor, factors: tuple[float, ...]) -> Tensor:
+    widths = features.shape[-1] - sum(_FEATURE_WIDTHS), *_FEATURE_WIDTHS
+    columns = tuple(factor for factor, width in zip(factors, widths, strict=True) for _ in range(width))
+    return features * constant(columns, features)
 
 
 def _most_precise(features: Tensor, goals: Tensor, rows: Tensor, is_twin: Tensor) -> Tensor:
     """`(B, M)`: one of each point's `rows` `(B, M, K)`, on the side of the first, for which the confidence speaks."""
-    features, goals = (_discounted(values, _NARROW_IN_PLACING, _NARROW) for values in (features, goals))
+    features, goals = (_reweighted(values, _IN_PLACING) for values in (features, goals))
     misses = torch.linalg.vector_norm(gather_rows(goals, rows).sub_(features[:, :, None]), dim=-1)
     return rows.gather(2, misses.masked_fill_(is_twin != is_twin[..., :1], torch.inf).argmin(2, keepdim=True))[..., 0]

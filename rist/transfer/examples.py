@@ -28,8 +28,6 @@ _LIMIT_SAME_KIND, _LIMIT_UNNAMED, _LIMIT_ONE_NAMED, _LIMIT_OTHER_KIND = 0.5, 0.3
 """The misfit at which an example is as likely to fit as not, by what the matcher takes the two shapes for."""
 _LONE_ALLOWANCE = 0.08
 """Added to the limit for one example, and shared out among more: the best of many fits better by chance alone."""
-_FRAGMENT_ALLOWANCE = 0.15
-"""Added to the limit where a named shape lacks a part."""
 _FIT_SOFTNESS = 0.02
 _LIKELY, _SURE = 0.5, 0.99
 """A target is flagged unless a fit is likely. Examples are refused only if it is sure that they are of one kind."""
@@ -137,7 +135,7 @@ class ExampleSet:
         if self._labels:
             best = int(np.argmin([float(match_costs(match).mean()) for match in matches]))
             opinion = self._classifiers.opinion(self._voters.index(rows[best]), target, matches[best])
-            result, weights = vote(matches, [self._labels[row] for row in rows], opinion)
+            result, weights = vote(matches, [self._labels[row] for row in rows], opinion, target.is_fragment)
             trust = fit * pose_trust(target, result.labels)
             result = Vote(result.labels.astype(self.label_names.dtype), result.shares, trust * result.confidence)
             labels, numbers = distinct_labels([result.labels])
@@ -188,7 +186,5 @@ def _fit(
         limit = _LIMIT_SAME_KIND if source.kind == target.kind else _LIMIT_OTHER_KIND
     else:
         limit = _LIMIT_ONE_NAMED if source.kind or target.kind else _LIMIT_UNNAMED
-    if any(shape.kind and shape.code.get("is_fragment") for shape in (source, target)):
-        limit += _FRAGMENT_ALLOWANCE
     misfit = float(match_costs(correspondence).mean()) + _UNLIKENESS_WEIGHT * (1 - float(likeness))
     return float(expit((limit + _LONE_ALLOWANCE / among - misfit) / _FIT_SOFTNESS))

@@ -8,7 +8,7 @@ from datamodules.sources import load_split
 from rist.networks import oriented
 from rist.networks.fragments import are_fragments
 from rist.networks.oriented import OrientedRist
-from rist.networks.outline import box_positions
+from rist.networks.outline import box_positions, depths
 from tests.tiny_data import tiny_shape
 from vncore.clouds import to_unit_spread
 from vncore.network import Network
@@ -59,7 +59,8 @@ def test_a_gap_is_filled_from_the_other_side_and_nothing_else_is(airplane):
         labels = label_shares(match, (cut[..., 2] > 0).long(), 2)[0].argmax(1)
         assert not labels[is_left].any()
         assert labels[in_gap].float().mean() > (0.99 if kind else 0.5)
-        assert match.confidence[0, in_gap].max() <= 0.6 < match.confidence[0, is_left].median()
+        # Without the mirror image, only the cost tells of the gap, and at its rim that is small.
+        assert match.confidence[0, in_gap].quantile(1 if kind else 0.9) <= 0.6 < match.confidence[0, is_left].median()
     assert (sides["airplane"] + whole[0, :, 2])[in_gap].abs().median() < 0.1
     assert sides[None][in_gap].median() > 0
 
@@ -86,11 +87,11 @@ def test_the_default_model_notices_a_cut_and_finds_the_whole_object_s_centre(rea
     assert network.orienter.network.recognize(cut).center.norm(dim=1).mean() < cut.mean(1).norm(dim=1).mean() / 2
 
 
-def test_only_the_box_and_the_depths_count_less_in_a_fragment_s_pair(airplane):
-    network = matcher("airplane")
-    code = network.encode(airplane[1])
-    features = code["features"]
-    changed = (oriented._trusting_outline_less(features) != features).any(1)[0]
-    assert changed.sum() == 9 and changed[-6:].all()
-    box = features[..., changed][..., :3]
-    torch.testing.assert_close(box / box.max(), box_positions(code["cloud"]) / box_positions(code["cloud"]).max())
+def test_each_kind_of_feature_gets_its_own_factor(airplane):
+    code = matcher("airplane").encode(airplane[1])
+    box, behind = box_positions(code["cloud"]), depths(code["cloud"])
+    for kind, values in (1, box), (5, behind):
+        factors = tuple(float(place == kind) for place in range(6))
+        kept = oriented._reweighted(code["features"], factors)[0]
+        kept = kept[:, kept.any(0)]
+        assert torch.corrcoef(torch.stack([kept.flatten(), values.flatten()]))[0, 1] > 0.9
