@@ -31,10 +31,6 @@ class EncodedShape(NamedTuple):
         return float(self.code["pose_confidence"][0]) if "pose_confidence" in self.code else 1.0
 
     @property
-    def is_fragment(self) -> bool:
-        return bool(self.code.get("is_fragment", False))
-
-    @property
     def kind(self) -> int:
         """Equal for shapes that the matcher takes for one kind; 0 where it names none."""
         return int(self.code["kind"][0]) if "kind" in self.code else 0

@@ -135,7 +135,7 @@ class ExampleSet:
         if self._labels:
             best = int(np.argmin([float(match_costs(match).mean()) for match in matches]))
             opinion = self._classifiers.opinion(self._voters.index(rows[best]), target, matches[best])
-            result, weights = vote(matches, [self._labels[row] for row in rows], opinion, target.is_fragment)
+            result, weights = vote(matches, [self._labels[row] for row in rows], opinion)
             trust = fit * pose_trust(target, result.labels)
             result = Vote(result.labels.astype(self.label_names.dtype), result.shares, trust * result.confidence)
             labels, numbers = distinct_labels([result.labels])

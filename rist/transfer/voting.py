@@ -77,15 +77,9 @@ def match_costs(correspondence: Correspondence) -> Tensor:
 
 
 def vote(
-    correspondences: Sequence[Correspondence],
-    example_labels: Sequence[np.ndarray],
-    opinion: Opinion | None = None,
-    is_fragment: bool = False,
+    correspondences: Sequence[Correspondence], example_labels: Sequence[np.ndarray], opinion: Opinion | None = None
 ) -> tuple[Vote, np.ndarray]:
-    """The vote on each of the target's M network points, and how much each of the E examples counted there `(M, E)`.
-
-    A target that `is_fragment` may lack any part.
-    """
+    """The vote on each of the target's M network points, and how much each of the E examples counted there `(M, E)`."""
     neighbors = correspondences[0].neighbors
 
     def smoothed(values: Tensor) -> Tensor:
@@ -110,7 +104,7 @@ def vote(
 
     sizes = torch.cat([part_sizes(labels[None], len(names)) / len(labels) for labels in own_numbers])
     usual_sizes = sizes.sum(0, keepdim=True) / (sizes > 0).sum(0).clamp_min(1)
-    optional = (weights.mean(0, keepdim=True) @ (sizes > 0).to(weights.dtype) < _NEARLY_ALL) | is_fragment
+    optional = weights.mean(0, keepdim=True) @ (sizes > 0).to(weights.dtype) < _NEARLY_ALL
     shares, winners = without_specks(votes[None], usual_sizes, optional)[0].max(1, keepdim=True)
     own, wide = (values.gather(1, winners)[:, 0] for values in (votes, smoothed(smoothed(votes))))
     around, cost = -(1 + _LEAST_DISSENT - wide).log(), (weights * costs).sum(1)

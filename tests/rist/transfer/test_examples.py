@@ -164,14 +164,6 @@ def test_doubt_of_the_target_s_pose_counts_by_the_labels_that_are_at_stake(model
     assert 0.5 * sure <= confidence(0.01, upside_down) < confidence(0.6, upside_down) < 0.9 * sure
 
 
-def test_a_part_that_wins_only_narrowly_is_dropped_from_a_fragment():
-    labels = np.repeat([0, 1], [80, 20])
-    candidates = torch.tensor([[0, 0]] * 95 + [[0, 99]] * 5)[None]
-    match = Correspondence(candidates[..., 0], torch.ones(1, 100), candidates)
-    whole, fragment = (vote([match], [labels], is_fragment=flag)[0].labels for flag in (False, True))
-    assert (whole.sum(), fragment.sum()) == (5, 0)
-
-
 def test_a_cut_shape_fits_examples_of_its_own_kind_only(model, kinds):
     points = tiny_shape("chair", "9", 2 * COUNT).points
     cut = model.encode(points[np.argsort(points @ [1, 0.3, 1])[: 3 * COUNT // 2]])
