@@ -22,4 +22,4 @@ data:
     cut: 0.42
     uneven_density: 0.2
     scanning: {views: 0.1, low: 0.3, lines: 0.1, sparse: 0.05, floor: 0, floor_bits: 0.02}
-trainer: {max_epochs: 6, check_val_every_n_epoch: 6}
+trainer: {max_epochs: 15, check_val_every_n_epoch: 15}
