@@ -44,7 +44,7 @@ class PosePair(NamedTuple):
     """`(B,)`, of all candidates that lay the target on the source in about this way."""
 
 
-def likeliest_poses(source: Code, target: Code, fit_weight: float, by_axes: bool = True) -> tuple[PosePair, PosePair]:
+def likeliest_poses(source: Code, target: Code, fit_weight: float, by_axes: bool) -> tuple[PosePair, PosePair]:
     """The likeliest way to pose both shapes, given the orienter and their overlap, and the likeliest other way.
 
     The candidates are each pair of the orienter's poses and, `by_axes`, the source's first with the 24 ways to lay the

@@ -4,7 +4,7 @@ import numpy as np
 
 from rist.transfer.encoded import EncodedShape
 from vncore.inference.runner import as_array
-from vncore.neighbors import gather_rows, nearest_neighbors
+from vncore.neighbors import gather_rows, nearest_point
 from vncore.protocols import Code
 
 _MOST_DOUBT = 0.5
@@ -27,6 +27,6 @@ def _share_at_stake(code: Code, labels: np.ndarray) -> float:
         return 1.0
     cloud, poses, anchors = code["cloud"], code["rotations"][0], code["anchors"]
     turned = gather_rows(cloud, anchors) @ poses[1:].mT @ poses[0]
-    places = nearest_neighbors(turned.flatten(0, 1)[None], cloud, 1).indices.view(len(turned), -1)
+    places = nearest_point(turned.flatten(0, 1)[None], cloud).view(len(turned), -1)
     changed = (labels[as_array(places)] != labels[as_array(anchors)]).mean(1)
     return float(np.average(changed, weights=as_array(code["probabilities"][0, 1:]) + _LEAST_PROBABILITY))
