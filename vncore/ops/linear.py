@@ -4,10 +4,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# oneDNN's float32 products run at up to twice the speed of MKL's on AMD processors, and need a large input to pay off.
+# On AMD processors oneDNN's float32 products run at up to twice the speed of MKL's, given a large input.
 _ONEDNN_WORK = 1 << 22
 _ONEDNN_ROWS = 32
 HAS_AVX, HAS_AVX512 = map(torch.backends.cpu.get_cpu_capability().startswith, ("AVX", "AVX512"))
+_IS_INTEL = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
 
 
 def _suits_onednn(rows: Tensor, weight: Tensor) -> bool:
@@ -15,6 +16,7 @@ def _suits_onednn(rows: Tensor, weight: Tensor) -> bool:
     needs_gradients = torch.is_grad_enabled() and (rows.requires_grad or weight.requires_grad)
     return (
         rows.is_cpu
+        and not _IS_INTEL
         and rows.dtype == torch.float32
         and rows.numel() * len(weight) >= _ONEDNN_WORK
         and rows.numel() >= _ONEDNN_ROWS * rows.shape[-1]

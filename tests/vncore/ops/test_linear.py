@@ -10,6 +10,7 @@ from vncore.ops.linear import batched_linear, linear
 @pytest.fixture(autouse=True)
 def by_onednn_on_any_processor(monkeypatch):
     monkeypatch.setattr("vncore.ops.linear.HAS_AVX512", True)
+    monkeypatch.setattr("vncore.ops.linear._IS_INTEL", False)
 
 
 @pytest.mark.parametrize("rows", [(5,), (1001,), (2, 170, 3)], ids=["small", "odd", "even"])
