@@ -19,12 +19,12 @@ def edge_products(features: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _cross_inputs(features: Tensor, indices: Tensor) -> Tensor:
-    """[x_j - x_i, x_i, x_j x x_i] `(R, k, 3, 3 C)` from `(R, 3, C)`, stored with the points last so as to vectorise."""
+    """[x_j - x_i, x_i, x_j x x_i] `(R, k, 3, 3 C)` from `(R, 3, C)`, made with the points last so as to vectorise."""
     planes = features.permute(2, 1, 0).contiguous()
     others = planes.gather(2, indices.T.flatten().expand(*planes.shape[:2], -1)).unflatten(2, (-1, len(features)))
     centers = planes[:, :, None]
     cross = others.roll(-1, 1) * centers.roll(1, 1) - others.roll(1, 1) * centers.roll(-1, 1)
-    return torch.cat([others - centers, centers.expand_as(others), cross]).permute(3, 2, 1, 0)
+    return torch.cat([others - centers, centers.expand_as(others), cross]).permute(3, 2, 1, 0).contiguous()
 
 
 class VNEdgeConv(nn.Module):

@@ -14,32 +14,33 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from vncore.ops import kernels
-from vncore.ops.activation import blocks
-from vncore.ops.activation.edges import Edges, ProjectedEdges, SummedEdges, as_edges
+from vncore.ops.activation import blocks, loops
+from vncore.ops.activation.edges import Edges, ProjectedEdges, SingleEdges, as_edges, empty_sums
 from vncore.ops.batch_norm import BatchNorm, mean_over_processes
 from vncore.ops.opaque import opaque
 from vncore.precision import widest_dtype
 
-_KERNEL_INPUTS = 16
-"""The kernels unroll the product of `ProjectedEdges`, so they take no wider inputs."""
+_UNROLLED_INPUTS = 16
+"""The kernels and the loops unroll the product of `ProjectedEdges`, so they take no wider inputs."""
 
 
 def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
     """`(R, 3, C)`. The batch's statistics count each edge by its share."""
+    trains = torch.is_grad_enabled() and any(part.requires_grad for part in edges)
     if norm is None:
-        return _Activation.apply(None, None, *edges)
+        return _Activation.apply(None, None, trains, *edges)
     if not norm.training:
-        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
+        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, trains, *edges)
     points, neighbors, _ = edges.sizes
     moments = _length_moments([part.detach() for part in edges])
     statistics = norm.statistics(moments, points * neighbors)
-    return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)
+    return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), trains, *edges)
 
 
 class _Activation(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, *parts: Tensor) -> Tensor:
-        sums = _edge_sums(list(parts), affine)
+    def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, trains: bool, *parts: Tensor) -> Tensor:
+        sums = _edge_sums(list(parts), affine, trains)
         ctx.part_count = len(parts)
         ctx.save_for_backward(affine, statistics, *parts, *([] if affine is None else sums))
         # Not in place: compiled by torch 2.11, an output that was changed in place gets no gradient.
@@ -51,17 +52,18 @@ class _Activation(torch.autograd.Function):
         affine, statistics, *saved = ctx.saved_tensors
         parts, sums = saved[: ctx.part_count], saved[ctx.part_count :]
         of_affine = torch.stack([(upstream * values).sum((0, 1)) for values in sums]) if sums else None
-        wanted = list(ctx.needs_input_grad[2:])
+        wanted = list(ctx.needs_input_grad[3:])
         gradients = iter(_edge_gradients(parts, upstream, affine, of_affine, statistics, wanted))
-        return of_affine, None, *[next(gradients) if needed else None for needed in wanted]
+        return of_affine, None, None, *[next(gradients) if needed else None for needed in wanted]
 
 
-def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
+def _implementation(edges: Edges, trains: bool = True, of_inputs: bool = False) -> Any:
     """`of_inputs` asks for the gradient of the first tensor."""
-    if isinstance(edges, ProjectedEdges):
-        suited = edges.inputs.shape[-1] <= _KERNEL_INPUTS and not of_inputs
-    else:
-        suited = isinstance(edges, SummedEdges)
+    if isinstance(edges, ProjectedEdges) and (edges.inputs.shape[-1] > _UNROLLED_INPUTS or of_inputs):
+        return blocks
+    if trains and loops.usable(edges):
+        return loops
+    suited = not isinstance(edges, SingleEdges)
     # Atomic adds come in any order.
     if suited and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges[0]):
         from vncore.ops.kernels import activation
@@ -81,17 +83,15 @@ def _length_moments(parts: Sequence[Tensor]) -> Tensor:
     return _implementation(edges).length_sums(edges) / edges.sizes.points
 
 
-def _empty_sums(parts: Any, affine: Tensor | None) -> list[Tensor]:
-    points, _, channels = as_edges(parts).sizes
-    return [parts[0].new_empty(points, 3, channels) for _ in range(1 if affine is None else 2)]
+def _empty_sums(parts: Any, affine: Tensor | None, *arguments: Any) -> list[Tensor]:
+    return empty_sums(as_edges(parts), affine)
 
 
 @opaque(_empty_sums)
-def _edge_sums(parts: Sequence[Tensor], affine: Tensor | None) -> list[Tensor]:
+def _edge_sums(parts: Sequence[Tensor], affine: Tensor | None, trains: bool) -> list[Tensor]:
     """A, and with a batch norm B."""
-    edges, sums = as_edges(parts), _empty_sums(parts, affine)
-    _implementation(edges).write_sums(edges, affine, sums)
-    return sums
+    edges = as_edges(parts)
+    return _implementation(edges, trains).edge_sums(edges, affine)
 
 
 def _empty_gradients(parts: Any, *arguments: Any) -> list[Tensor]:
@@ -115,5 +115,5 @@ def _edge_gradients(
         of_scale, of_shift = mean_over_processes(of_affine) / edges.sizes.points
         v = scale * (mean * of_shift - of_scale) / (variance + BatchNorm.EPSILON)
         coefficients[2], coefficients[3] = -scale * of_shift - v * mean, v
-    gradients = _implementation(edges, wanted[0]).gradients(edges, upstream, coefficients, wanted[0])
+    gradients = _implementation(edges, of_inputs=wanted[0]).gradients(edges, upstream, coefficients, wanted[0])
     return [gradient.contiguous() for gradient, needed in zip(gradients, wanted, strict=False) if needed]

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges, ProjectedEdges, SingleEdges, SummedEdges
+from vncore.ops.activation import formulas
+from vncore.ops.activation.edges import EPSILON, Edges, ProjectedEdges, SingleEdges, SummedEdges, empty_sums
 from vncore.precision import widest_dtype
 
 _CPU_BLOCK = 1 << 16
 _GPU_BLOCK = 1 << 22
-_CUT = 1 - NEGATIVE_SLOPE
 
 
 def _block_points(edges: Edges) -> int:
@@ -65,12 +65,6 @@ def _projected(edges: ProjectedEdges, spans: list[slice], halves: int) -> Iterat
         yield products.view(halves, 3, neighbors, -1, channels).transpose(0, 1)
 
 
-def _dot(first: Tensor, second: Tensor, start: Tensor | None = None) -> Tensor:
-    (x, y, z), (other_x, other_y, other_z) = first.unbind(), second.unbind()
-    total = x * other_x if start is None else torch.addcmul(start, x, other_x)
-    return total.addcmul_(y, other_y).addcmul_(z, other_z)
-
-
 def _tiled(values: Tensor, edges: Edges) -> Tensor:
     """`(..., C)` repeated for each point of a block."""
     return values[..., None, :].expand(*values.shape[:-1], _block_points(edges), -1).contiguous()
@@ -88,32 +82,26 @@ def length_sums(edges: Edges) -> Tensor:
     floor = _floor(edges)
     totals = floor.new_zeros(2, *floor.shape, dtype=widest_dtype(floor))
     for _, products, shares in _blocks(edges, halves=1):
-        vectors, count = products[:, 0], products.shape[-2]
-        squares = _dot(vectors, vectors, floor[:count])
-        inverse_lengths = squares.rsqrt()  # twice as fast as `sqrt`
-        counted = squares if shares is None else squares.mul_(shares)
-        totals[0, :count].add_(_over_neighbors(inverse_lengths.mul_(counted)))
-        totals[1, :count].add_(_over_neighbors(counted))
+        count = products.shape[-2]
+        terms = formulas.length_terms(products[:, 0].unbind(), shares, floor[:count])
+        for total, values in zip(totals, terms, strict=True):
+            total[:count].add_(_over_neighbors(values))
     return totals.sum(1)
 
 
-def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
+def edge_sums(edges: Edges, affine: Tensor | None) -> list[Tensor]:
+    sums = empty_sums(edges, affine)
     floor, tiles = _floor(edges), None if affine is None else _tiled(affine, edges)
     for rows, products, shares in _blocks(edges):
         (vectors, directions), count = products.unbind(1), products.shape[-2]
-        along = _dot(vectors, directions).div_(_dot(directions, directions, floor[:count]))
-        if tiles is None:
-            along.clamp_max_(0)
-        else:
-            inverse_lengths = _dot(vectors, vectors, floor[:count]).rsqrt_()
-            scale, shift = tiles[:, :count]
-            along *= torch.addcmul(scale, shift, inverse_lengths).mul_(along).lt_(0)
-        vectors.addcmul_(along, directions, value=-_CUT)
+        own_tiles = None if tiles is None else tiles[:, :count]
+        inverse_lengths = formulas.bend_(vectors.unbind(), directions.unbind(), floor[:count], own_tiles)
         if shares is not None:
-            vectors *= along.copy_(shares)
+            vectors *= directions[0].copy_(shares)  # spread out, so that the product vectorises
         sums[0][rows] = _over_neighbors(vectors).transpose(0, 1)
-        if tiles is not None:
+        if inverse_lengths is not None:
             sums[1][rows] = _over_neighbors(vectors.mul_(inverse_lengths)).transpose(0, 1)
+    return sums
 
 
 def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> list[Tensor]:
@@ -148,47 +136,8 @@ def _projected_gradients(
 def _block_gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None) -> Iterator[tuple[slice, Tensor]]:
     floor, tiles = _floor(edges), None if coefficients is None else _tiled(coefficients, edges)
     for rows, products, shares in _blocks(edges):
-        count = products.shape[-2]
-        outer = upstream[rows].transpose(0, 1).contiguous()[:, None]
-        yield rows, _block_gradient(products, outer, shares, floor[:count], None if tiles is None else tiles[:, :count])
-
-
-def _block_gradient(
-    products: Tensor, outer: Tensor, shares: Tensor | None, floor: Tensor, coefficients: Tensor | None
-) -> Tensor:
-    """The gradient of a block's products, given that of its points' outputs, `outer` `(3, 1, n, C)`."""
-    vectors, directions = products.unbind(1)
-    inner = _dot(vectors, directions)
-    if coefficients is None:
-        gain, against = None, inner.clone().lt_(0)
-    else:
-        scale, shift, u, v = coefficients
-        squares = _dot(vectors, vectors, floor)
-        inverse_lengths = squares.rsqrt()
-        gain = torch.addcmul(scale, shift, inverse_lengths)
-        against = (gain * inner).lt_(0)
-    against /= _dot(directions, directions, floor)
-    outer_along = _dot(directions, outer).mul_(against)
-    along = against.mul_(inner)
-    if shares is not None:
-        shares = torch.empty_like(inner).copy_(shares)
-        gain = shares if gain is None else gain.mul_(shares)
-
-    result = torch.empty_like(products)
-    of_vectors, of_directions = result.unbind(1)
-    of_along = outer_along * -_CUT
-    along *= -_CUT
-    if gain is None:
-        torch.addcmul(outer, of_along, directions, out=of_vectors)
-    else:
-        of_along *= gain
-        along *= gain
-        torch.mul(gain, outer, out=of_vectors).addcmul_(of_along, directions)
-    torch.mul(along, outer, out=of_directions).addcmul_(of_along, vectors)
-    of_directions.addcmul_(along.mul_(outer_along), directions, value=-2)
-    if coefficients is not None:
-        of_gain = _dot(vectors, outer).addcmul_(outer_along, inner, value=-_CUT)
-        # The gradient of L, divided by L.
-        stretch = torch.addcmul(v, torch.addcdiv(u, of_gain.mul_(shift), squares, value=-1), inverse_lengths)
-        of_vectors.addcmul_(stretch if shares is None else stretch.mul_(shares), vectors)
-    return result
+        (vectors, directions), count = products.unbind(1), products.shape[-2]
+        outer = upstream[rows].transpose(0, 1).contiguous()
+        own_tiles = None if tiles is None else tiles[:, :count]
+        formulas.differentiate_(vectors.unbind(), directions.unbind(), outer.unbind(), shares, floor[:count], own_tiles)
+        yield rows, products

@@ -69,3 +69,9 @@ _BY_LENGTH = {len(kind._fields): kind for kind in (SingleEdges, SummedEdges, Pro
 def as_edges(parts: Sequence[Tensor]) -> Edges:
     """Autograd and the compiler pass plain lists of tensors. No two recipes have equally many."""
     return _BY_LENGTH[len(parts)](*parts)
+
+
+def empty_sums(edges: Edges, affine: Tensor | None) -> list[Tensor]:
+    """Room `(R, 3, C)` for A, and with a batch norm for B."""
+    points, _, channels = edges.sizes
+    return [edges[0].new_empty(points, 3, channels) for _ in range(1 if affine is None else 2)]

@@ -29,8 +29,12 @@ def triton_works() -> bool:
     return True
 
 
+def wanted() -> bool:
+    return os.environ.get("VNCORE_KERNELS") != "0"
+
+
 def usable(values: Tensor) -> bool:
-    """Whether a kernel should take `values`. Setting `VNCORE_KERNELS=0` turns the kernels off."""
-    if values.dtype != torch.float32 or os.environ.get("VNCORE_KERNELS") == "0":
+    """Whether a kernel should take `values`."""
+    if values.dtype != torch.float32 or not wanted():
         return False
     return os.environ.get("TRITON_INTERPRET") == "1" or (values.is_cuda and triton_works())

@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, ProjectedEdges, SummedEdges
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, ProjectedEdges, SummedEdges, empty_sums
 
 Edges = SummedEdges | ProjectedEdges
 _EPSILON = tl.constexpr(EPSILON)
@@ -197,8 +197,10 @@ def length_sums(edges: Edges) -> Tensor:
     return sums.sum(1, dtype=torch.float64)
 
 
-def write_sums(edges: Edges, affine: Tensor | None, sums: list[Tensor]) -> None:
+def edge_sums(edges: Edges, affine: Tensor | None) -> list[Tensor]:
+    sums = empty_sums(edges, affine)
     _launch(_edge_sums, edges, _or_identity(affine, edges), sums[0], sums[-1], NORM=affine is not None)
+    return sums
 
 
 def gradients(edges: Edges, upstream: Tensor, coefficients: Tensor | None, of_inputs: bool) -> list[Tensor]:
