@@ -8,7 +8,7 @@ from vncore.clouds import mean_and_spread
 from vncore.neighbors import nearest_neighbors
 from vncore.ops.constants import constant
 
-_GAP = 0.12
+_GAP = 0.07
 """In RMS radii. A mirror image that lies nearer to the cloud adds nothing, and would confuse left and right."""
 
 
