@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from choir.networks.confidence import Evidence, confidence, twin_shares
 from choir.networks.cube_conv import POSES, CubeConv, GridLift, Normalize, Residual
+from choir.networks.loading import frozen_orienter
 from choir.networks.moment_grid import moment_grid
 from choir.networks.pose_search import HEADINGS, PoseSearch, Verdict, likeliest, same_up, stood_up
 from vncore.clouds import mean_and_spread, to_unit_spread
 from vncore.errors import InputError, require_positive
-from vncore.network import Network
+from vncore.network import Frozen, Network
 from vncore.precision import full_precision
 from vncore.protocols import Orientation, Recognition
 from vncore.rotations import cube_rotations, principal_frame
@@ -192,3 +193,11 @@ class GeneralChoir(Network):
         across = principal_frame(clouds - (clouds @ up[..., None]) * up[:, None])
         verdict = search.poll(stood_up(across.flip(1), up))
         return verdict.floor.sigmoid() * (verdict.log_probabilities.exp() @ same_up(search.cube)[0])
+
+
+def frozen_general(name: str, network: Network | str) -> Frozen:
+    """The part that another network's argument of that `name` asks for."""
+    part = frozen_orienter(network)
+    if not isinstance(part.network, GeneralChoir):
+        raise InputError(f"{name} must be a GeneralChoir, not a {type(part.network).__name__}")
+    return part

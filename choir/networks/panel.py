@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from choir.networks.confidence import Calibration, Evidence, confidence
-from choir.networks.general import WHOLE, Finding, GeneralChoir, missing
+from choir.networks.general import WHOLE, Finding, GeneralChoir, frozen_general, missing
+from choir.networks.hinged import HingedChoir
 from choir.networks.loading import frozen_orienter
 from vncore.errors import InputError
 from vncore.network import Network
@@ -31,8 +32,8 @@ class ChoirPanel(Network):
     Args:
         general: A `GeneralChoir`, or its checkpoint. It finds the frame, and says what the object is.
         specialists: By kind, a shipped orienter's name or a checkpoint. A `ScoredChoir` gives a second opinion on the
-            24 poses of a whole shape. A `GeneralChoir` searches anew, as it must where the rival pose is no cube
-            rotation away.
+            24 poses of a whole shape. A `GeneralChoir` or a `HingedChoir` searches anew, as it must where the rival
+            pose is no cube rotation away.
         trust: A second opinion's share of the log-probabilities.
         fragments: A `GeneralChoir` that notices when a part is missing, and then searches anew.
         fragment_kinds: The kinds that it knows.
@@ -47,8 +48,8 @@ class ChoirPanel(Network):
         fragment_kinds: Sequence[str] = (),
     ) -> None:
         super().__init__()
-        self.general, self.trust = _frozen_general("general", general), trust
-        self.fragments = None if fragments is None else _frozen_general("fragments", fragments)
+        self.general, self.trust = frozen_general("general", general), trust
+        self.fragments = None if fragments is None else frozen_general("fragments", fragments)
         self.fragment_kinds = self.general.network.kind_numbers(fragment_kinds)
         if 0 in self.fragment_kinds:
             raise InputError("fragment_kinds must be among the kinds of general")
@@ -95,7 +96,7 @@ class ChoirPanel(Network):
         return general.conclude(finding)
 
     def _has_own_search(self, kind: str | None) -> bool:
-        return kind in self.specialists and isinstance(self.specialists[kind].network, GeneralChoir)
+        return kind in self.specialists and isinstance(self.specialists[kind].network, GeneralChoir | HingedChoir)
 
     def _look_for_cuts(self, fragments: GeneralChoir, finding: Finding, up: Tensor | None) -> None:
         verdict, kinds = finding.verdict, self.general.network.names(finding.verdict)
@@ -123,14 +124,7 @@ class ChoirPanel(Network):
         chances[rows] = ((1 - self.trust) * chances[rows] + opinion).log_softmax(1)
 
 
-def _frozen_general(name: str, network: Network | str) -> Any:
-    part = frozen_orienter(network)
-    if not isinstance(part.network, GeneralChoir):
-        raise InputError(f"{name} must be a GeneralChoir, not a {type(part.network).__name__}")
-    return part
-
-
-def _search_anew(specialist: GeneralChoir, finding: Finding, rows: Tensor | list[int], up: Tensor | None) -> Finding:
+def _search_anew(specialist: Any, finding: Finding, rows: Tensor | list[int], up: Tensor | None) -> Finding:
     return specialist.examine(finding.points[rows], None if up is None else up[rows])
 
 
