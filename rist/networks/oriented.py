@@ -38,7 +38,7 @@ _LEAST_RIVAL = 0.1
 """A less likely second pose is not worth a second search."""
 _HALF_CONFIDENCE_COST = 0.3
 _TWIN_COST = 0.35
-"""Added where a point matches the mirror image of a source point, which itself lies on the other side."""
+"""Lowers the confidence of a match with a source point's mirror image. Its label is as good, but not its place."""
 _WITH_A_FRAGMENT = (0.8, 0.4, 0.8, 0.5, 1.0, 0.4)
 """A factor for each kind of feature, in the order of `_features`. A cut changes those that reach far."""
 _IN_PLACING = (1.0, 1.0, 1.0, 1.0, 0.4, 1.0)
@@ -177,9 +177,11 @@ class OrientedRist(RistNetwork):
                 rival_candidates[torn] = second.candidates
                 rival_weights[torn] = rival.probability[torn, None, None] * (second.costs / -_VOTE_COST).softmax(-1)
             excess = (costs[..., 0] - (source["grain"] + target["grain"])[:, None] / 2).clamp_min(0)
+            count = source["cloud"].shape[1]
+            misplacement = (excess + _TWIN_COST * (places >= count)) / _HALF_CONFIDENCE_COST
             return Correspondence(
-                indices=places % source["cloud"].shape[1],
-                confidence=best.probability[:, None].clamp_max(1) * 0.5 ** (excess / _HALF_CONFIDENCE_COST) ** 2,
+                indices=places % count,
+                confidence=best.probability[:, None].clamp_max(1) * 0.5**misplacement**2,
                 candidates=torch.cat([candidates, rival_candidates], dim=-1),
                 neighbors=target["neighbors"],
                 weights=torch.cat([weights, rival_weights], dim=-1),
@@ -222,7 +224,7 @@ class OrientedRist(RistNetwork):
         moved = bent(features, target["cloud"], target["anchors"], anchors, stiffness)
         rows, costs = nearest_neighbors(moved @ directions, goals @ directions, self.voters)
         least = (moved - gather_rows(goals, rows[..., 0])).square_().sum(-1, keepdim=True)
-        costs = costs - costs[..., :1] + least + _TWIN_COST * (rows[..., :1] >= count)
+        costs = costs - costs[..., :1] + least
         return _Found(owners[rows], costs, owners[_most_precise(features, goals, rows, rows >= count)])
 
 

@@ -51,11 +51,11 @@ def test_a_gap_is_filled_from_the_other_side_and_nothing_else_is(airplane):
     assert are_fragments(whole).tolist() + are_fragments(cut).tolist() == [False, True]
     in_gap, is_left = whole[0, :, 2] > cut[..., 2].max() + 0.3, whole[0, :, 2] < -0.3
     assert in_gap.sum() > 20
-    sides = {}
+    sides, costs = {}, {}
     for kind in "airplane", None:
         network = matcher(kind)
         match = network.correspond(network.encode(cut), network.encode(whole))
-        sides[kind] = cut[0, match.indices[0], 2]
+        sides[kind], costs[kind] = cut[0, match.indices[0], 2], match.costs[0, in_gap].mean()
         labels = label_shares(match, (cut[..., 2] > 0).long(), 2)[0].argmax(1)
         assert not labels[is_left].any()
         assert labels[in_gap].float().mean() > (0.99 if kind else 0.5)
@@ -63,6 +63,8 @@ def test_a_gap_is_filled_from_the_other_side_and_nothing_else_is(airplane):
         assert match.confidence[0, in_gap].quantile(1 if kind else 0.9) <= 0.6 < match.confidence[0, is_left].median()
     assert (sides["airplane"] + whole[0, :, 2])[in_gap].abs().median() < 0.1
     assert sides[None][in_gap].median() > 0
+    # A mirror image fits, so it must not get the target flagged.
+    assert costs["airplane"] < 0.2 < costs[None]
 
 
 def test_a_batch_with_a_fragment_matches_as_its_pairs_do(airplane):
