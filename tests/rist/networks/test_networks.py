@@ -52,8 +52,10 @@ def reconstruct(network, source, target):
 def test_a_reconstruction_turns_with_its_target_and_not_with_its_source(variant, training, dtype):
     network = small_rist(**VARIANTS[variant]).to(dtype).train(training)
     source, target = cloud("a", 70, dtype), cloud("b", 90, dtype)
-    assert_equivariant(lambda points: reconstruct(network, source, points), target)
-    assert_equivariant(lambda points: reconstruct(network, points, target), source, gives="invariant")
+    # Landmarks read local covariances, of which float32 keeps three digits where a point has no neighbour.
+    check = partial(assert_equivariant, tolerance=1e-2 if (variant, dtype) == ("landmarks", torch.float32) else None)
+    check(lambda points: reconstruct(network, source, points), target)
+    check(lambda points: reconstruct(network, points, target), source, gives="invariant")
 
 
 def test_the_mlp_decoder_is_not_equivariant():
