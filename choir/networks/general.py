@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from choir.networks.confidence import Evidence, confidence, twin_shares
 from choir.networks.cube_conv import POSES, CubeConv, GridLift, Normalize, Residual
-from choir.networks.loading import frozen_orienter
 from choir.networks.moment_grid import moment_grid
 from choir.networks.pose_search import HEADINGS, PoseSearch, Verdict, likeliest, same_up, stood_up
 from vncore.clouds import mean_and_spread, to_unit_spread
@@ -195,9 +194,8 @@ class GeneralChoir(Network):
         return verdict.floor.sigmoid() * (verdict.log_probabilities.exp() @ same_up(search.cube)[0])
 
 
-def frozen_general(name: str, network: Network | str) -> Frozen:
-    """The part that another network's argument of that `name` asks for."""
-    part = frozen_orienter(network)
+def require_general(name: str, part: Frozen) -> Frozen:
+    """The `part` of another network that its argument of that `name` gave."""
     if not isinstance(part.network, GeneralChoir):
         raise InputError(f"{name} must be a GeneralChoir, not a {type(part.network).__name__}")
     return part

@@ -5,11 +5,12 @@ import math
 import torch
 from torch import Tensor, nn
 
-from choir.networks.general import Finding, frozen_general
+from choir.networks.general import Finding, require_general
+from choir.networks.loading import frozen_orienter
 from choir.networks.plates import MEASURES, plate_measures
 from choir.networks.pose_search import likeliest
 from vncore.errors import InputError, require_positive
-from vncore.network import Network
+from vncore.network import Frozen, Network
 from vncore.precision import full_precision
 from vncore.protocols import Orientation, Recognition
 
@@ -25,7 +26,7 @@ class HingedChoir(Network):
     The grid of a `GeneralChoir` shows lengths and layers only coarsely, least of all on a cut shape.
 
     Args:
-        orienter: A `GeneralChoir`, or its name or checkpoint. It is not trained.
+        orienter: A `GeneralChoir`, or its name or checkpoint. It is not trained. A `HingedChoir` gives its own.
         width: Of the hidden layer that scores a plate.
         trust: The second opinion's share of the log-odds.
     """
@@ -35,7 +36,10 @@ class HingedChoir(Network):
         require_positive(width=width)
         if not 0 <= trust <= 1:
             raise InputError(f"trust must lie between 0 and 1, not {trust}")
-        self.orienter, self.trust = frozen_general("orienter", orienter), trust
+        part = frozen_orienter(orienter)
+        if isinstance(part.network, HingedChoir):
+            part = Frozen(part.network.orienter.network, part.loaded)
+        self.orienter, self.trust = require_general("orienter", part), trust
         self.init_args["orienter"] = self.orienter.network
         self.score = nn.Sequential(
             nn.Dropout(_DROPOUT), nn.Linear(2 * MEASURES, width), nn.SiLU(), nn.Linear(width, 1, bias=False)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from choir.networks.confidence import Calibration, Evidence, confidence
-from choir.networks.general import WHOLE, Finding, GeneralChoir, frozen_general, missing
+from choir.networks.general import WHOLE, Finding, GeneralChoir, missing, require_general
 from choir.networks.hinged import HingedChoir
 from choir.networks.loading import frozen_orienter
 from vncore.errors import InputError
@@ -48,8 +48,8 @@ class ChoirPanel(Network):
         fragment_kinds: Sequence[str] = (),
     ) -> None:
         super().__init__()
-        self.general, self.trust = frozen_general("general", general), trust
-        self.fragments = None if fragments is None else frozen_general("fragments", fragments)
+        self.general, self.trust = require_general("general", frozen_orienter(general)), trust
+        self.fragments = None if fragments is None else require_general("fragments", frozen_orienter(fragments))
         self.fragment_kinds = self.general.network.kind_numbers(fragment_kinds)
         if 0 in self.fragment_kinds:
             raise InputError("fragment_kinds must be among the kinds of general")

@@ -1,8 +1,8 @@
-# A second opinion on which plate is the base. Give --model.network.orienter the checkpoint of models/choir_laptop_base.
+# A second opinion on which plate is the base, for the shipped network or for a checkpoint of models/choir_laptop_base.
 model:
   network:
     class_path: HingedChoir
-    init_args: {orienter: fragments}
+    init_args: {orienter: laptop}
   loss: HingedLoss
   optimization: {learning_rate: 0.01, weight_decay: 0.3}
 monitor: val/loss

@@ -53,7 +53,7 @@ def test_measures_of_a_degenerate_cloud_are_finite(scale, ups):
 
 def test_the_loss_teaches_which_plate_is_the_base(shipped):
     torch.manual_seed(0)
-    network, odd = HingedChoir(shipped.orienter.network), torch.cat([laptop(0.02, 0.07, seed) for seed in range(2)])
+    network, odd = HingedChoir("laptop"), torch.cat([laptop(0.02, 0.07, seed) for seed in range(2)])
     optimizer = torch.optim.Adam(network.score.parameters(), 0.03)
     for step in range(8):
         optimizer.zero_grad()
