@@ -80,7 +80,7 @@ class Setting:
 
     def measure(self, work: Callable[[], object], warm: bool = False) -> Measurement:
         """The best of several runs, and how far memory rose. On a CPU, long work runs once unless it must be `warm`."""
-        if self.on_gpu:
+        if self.on_gpu or warm:
             work()  # compiles
         before = self._reset_peak()
         times = [self.seconds(work)]

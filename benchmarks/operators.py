@@ -40,7 +40,7 @@ def edge_conv(setting: Setting) -> Row:
     upstream = torch.randn(*points.shape, 85, device=setting.device)
     return Row(
         f"{size}, 42 to 85 channels, k = {NEIGHBORS}",
-        setting.measure(lambda: layer(features, graph).backward(upstream)),
+        setting.measure(lambda: layer(features, graph).backward(upstream), warm=True),
         setting.measure_literal(lambda: literal_layers.edge_conv(layer, features, graph, False).backward(upstream)),
         # The input is read in both passes and its gradient written; the output is written and its gradient read.
         total_bytes([features] * 3 + [upstream] * 2 + [*graph] * 2),

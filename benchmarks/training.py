@@ -63,7 +63,7 @@ def _step(setting: Setting, network: nn.Module, loss: Terms, literal: Terms, bat
 
     torch.compiler.reset()
     ours, baseline = (
-        setting.measure(step(loss, True), warm=setting.size != "large"),
+        setting.measure(step(loss, True), warm=True),
         setting.measure_literal(step(literal, False)),
     )
     floor = None
