@@ -1,5 +1,6 @@
 """The loader of batches that are made whole, each from its key."""
 
+import multiprocessing
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,9 @@ class BatchLoader:
 
     def __init__(self, batches: Dataset[Batch], workers: int, sampler: StepSampler | None = None) -> None:
         self.dataset, self.sampler, self.batch_sampler = batches, sampler, None
+        if workers:
+            # Otherwise each worker imports torch and Lightning anew, which takes longer than a short epoch.
+            multiprocessing.set_forkserver_preload(["__main__", __name__])
         # From pinned memory a batch is copied to the GPU without blocking.
         self.loader = DataLoader(
             batches, None, sampler=sampler, num_workers=workers, pin_memory=torch.cuda.is_available()
