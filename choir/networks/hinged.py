@@ -31,6 +31,8 @@ class HingedChoir(Network):
         trust: The second opinion's share of the log-odds.
     """
 
+    orienter: Frozen
+
     def __init__(self, orienter: Network | str, width: int = 32, trust: float = 0.5) -> None:
         super().__init__()
         require_positive(width=width)
