@@ -7,6 +7,7 @@ from torch import Tensor
 
 from choir.networks.moment_grid import CHANNELS, moment_grid, turned_grids
 from vncore.clouds import to_unit_spread
+from vncore.inference.blas import on_one_thread
 from vncore.ops.constants import constant
 from vncore.rotations import CUBE, principal_frame
 
@@ -21,6 +22,7 @@ def sketch(cloud: Tensor, rotation: Tensor | None) -> np.ndarray:
     return F.normalize(moment_grid(upright, _GRID).flatten(1))[0].cpu().numpy()
 
 
+@on_one_thread
 def resemblance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """`(M, N)`, up to 1, between stacks of sketches. The best of the cube's turns counts, so poses need not agree."""
     blocks = []

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vncore.inference.blas import on_one_thread
 from vncore.inference.prepare import MIN_POINTS, Prepared
 
 _SEEDS, _CONTENDERS, _REFITS = 96, 8, 4
@@ -35,6 +36,7 @@ class Plane(NamedTuple):
         return (positions - self.top) @ self.up > 0
 
 
+@on_one_thread
 def supporting_planes(prepared: Prepared) -> list[Plane]:
     """The largest flat patches that have all else on one side, and reach out around it. Usually there is none."""
     points = prepared.points

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vncore.errors import InputError
+from vncore.inference.blas import on_one_thread
 from vncore.inference.selection import CANDIDATES, select_points
 from vncore.io import Labels, Shape, sample_surface
 from vncore.io.shape import MIN_POINTS, has_reading
@@ -86,6 +87,7 @@ def _tree(points: np.ndarray, **options: int) -> "KDTree":
     return KDTree(points, **options)
 
 
+@on_one_thread
 def prepare(shape: Shape, keep: Callable[[np.ndarray], np.ndarray] | None = None) -> Prepared:
     """A cloud of up to 2,048 valid points passes whole, less any far outliers. Anything else is sampled evenly.
 
