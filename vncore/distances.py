@@ -1,21 +1,22 @@
 """Distances between clouds `(B, N, 3)`, with gradients for both."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from vncore.neighbors import gather_rows, nearest_point
+from vncore.neighbors import nearest_neighbors
 from vncore.ops.assignment import assignment
 from vncore.precision import full_precision
 
 
-def _mean_distance(first: Tensor, second: Tensor, squared: bool) -> Tensor:
-    offsets = first - second
-    return (offsets * offsets).sum((-2, -1)) / offsets.shape[-2] if squared else offsets.norm(dim=-1).mean(-1)
+def _gaps(first: Tensor, second: Tensor, squared: bool) -> Tensor:
+    """`(B, N, 3)` or `(B, N, 1)`, which add up to each pair's distance."""
+    return F.mse_loss(first, second, reduction="none") if squared else (first - second).norm(dim=-1, keepdim=True)
 
 
 def _to_nearest(first: Tensor, second: Tensor, squared: bool) -> Tensor:
-    rows = nearest_point(first, second)[..., None].expand(-1, -1, 3)
-    return _mean_distance(first[..., :3], second.gather(1, rows), squared)
+    rows = nearest_neighbors(first, second, 1).indices.expand(-1, -1, 3)
+    return _gaps(first if first.shape[-1] == 3 else first[..., :3], second.gather(1, rows), squared)
 
 
 @full_precision
@@ -25,9 +26,11 @@ def chamfer_distance(first: Tensor, second: Tensor, squared: bool = True) -> Ten
     Columns after the third help to choose the nearest point, and do not count in the distance.
     """
     if first.shape != second.shape:
-        return _to_nearest(first, second, squared) + _to_nearest(second, first, squared)
+        there, back = _to_nearest(first, second, squared), _to_nearest(second, first, squared)
+        return there.sum(2).mean(1) + back.sum(2).mean(1)
     # Both directions as one batch: half as many operations, which are the whole cost for small clouds.
-    return _to_nearest(torch.cat([first, second]), torch.cat([second, first]), squared).view(2, -1).sum(0)
+    gaps = _to_nearest(torch.cat([first, second]), torch.cat([second, first]), squared)
+    return gaps.view(2, len(first), -1).sum((0, 2)) / first.shape[1]
 
 
 @full_precision
@@ -38,5 +41,5 @@ def earth_movers_distance(first: Tensor, second: Tensor, squared: bool = False) 
     """
     if first.shape != second.shape:
         raise ValueError(f"EMD needs clouds of one shape, got {tuple(first.shape)} and {tuple(second.shape)}")
-    partners = assignment(first.detach(), second.detach(), squared)
-    return _mean_distance(first, gather_rows(second, partners), squared)
+    partners = assignment(first, second, squared)
+    return _gaps(first, second.gather(1, partners[..., None].expand_as(first)), squared).sum(2).mean(1)

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from vncore.layers import VNBlock
 from vncore.neighbors import Graph, flat_rows, neighbor_graph
+from vncore.ops import loops
+from vncore.ops.activation import formulas
 from vncore.ops.activation.edges import Edges, ProjectedEdges, SummedEdges
 from vncore.ops.linear import linear
 from vncore.precision import full_precision
@@ -19,12 +21,14 @@ def edge_products(features: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _cross_inputs(features: Tensor, indices: Tensor) -> Tensor:
-    """[x_j - x_i, x_i, x_j x x_i] `(R, k, 3, 3 C)` from `(R, 3, C)`, made with the points last so as to vectorise."""
-    planes = features.permute(2, 1, 0).contiguous()
-    others = planes.gather(2, indices.T.flatten().expand(*planes.shape[:2], -1)).unflatten(2, (-1, len(features)))
-    centers = planes[:, :, None]
-    cross = others.roll(-1, 1) * centers.roll(1, 1) - others.roll(1, 1) * centers.roll(-1, 1)
-    return torch.cat([others - centers, centers.expand_as(others), cross]).permute(3, 2, 1, 0).contiguous()
+    """[x_j - x_i, x_i, x_j x x_i] `(R, k, 3, 3 C)` from `(R, 3, C)`."""
+    if not torch.compiler.is_compiling() and not features.requires_grad and loops.usable(features):
+        from vncore.ops.loops.cross_inputs import cross_inputs
+
+        return cross_inputs(features, indices)
+    others = features[indices.flatten(0, 1)]
+    parts = formulas.cross_inputs(features[:, None].expand_as(others).unbind(2), others.unbind(2))
+    return torch.cat([torch.stack(list(planes), dim=2) for planes in parts], dim=-1)
 
 
 class VNEdgeConv(nn.Module):
@@ -41,7 +45,7 @@ class VNEdgeConv(nn.Module):
     @full_precision
     def forward(self, features: Tensor, graph: Graph) -> Tensor:
         weight, shares = self.block.linear.weight, graph.weights.flatten(0, 1).to(features.dtype)
-        rows, indices = features.flatten(0, 1), flat_rows(graph.indices, features.shape[1]).flatten(0, 1)
+        rows, indices = features.flatten(0, 1), flat_rows(graph.indices, features.shape[1])
         edges: Edges
         if self.cross:
             # The cross product does not split into a part for each end. This is a first layer, so its input is narrow.

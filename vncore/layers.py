@@ -3,14 +3,15 @@
 import torch
 from torch import Tensor, nn
 
+from vncore.ops import loops
 from vncore.ops.activation import activate_edges
 from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE, Edges, SingleEdges
 from vncore.ops.batch_norm import BatchNorm
 from vncore.ops.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
-_BLOCKWISE_SIZE = 1 << 16
-"""From this many products on, working in cached blocks repays its extra calls."""
+_LOOP_SIZE = 1 << 12
+"""From this many products on, a loop repays its extra calls."""
 
 
 def dot(first: Tensor, second: Tensor) -> Tensor:
@@ -71,7 +72,7 @@ class VNBlock(nn.Module):
     @full_precision
     def activate(self, products: Tensor) -> Tensor:
         """Finish the block from its linear layer's output."""
-        if products.is_cpu and products.numel() >= _BLOCKWISE_SIZE and not torch.compiler.is_compiling():
+        if not torch.compiler.is_compiling() and products.numel() >= _LOOP_SIZE and loops.usable(products):
             return self.activate_edges(SingleEdges(products.flatten(0, -3))).view(*products.shape[:-1], -1)
         vectors, directions = products.chunk(2, dim=-1)
         return vector_relu(self.norm(vectors) if self.norm else vectors, directions)

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from vncore.ops.search import nearest_rows
-from vncore.precision import full_precision
 
 
 def flat_rows(indices: Tensor, count: int) -> Tensor:
@@ -48,16 +47,17 @@ class Neighbors(NamedTuple):
     """`(B, M, k)`."""
 
 
-@full_precision
 def nearest_neighbors(queries: Tensor, references: Tensor, k: int) -> Neighbors:
     """The `k` rows of `references` `(B, N, D)` nearest to each of `queries` `(B, M, D)`; all N if there are fewer."""
-    if queries.ndim != 3 or references.ndim != 3 or queries.shape[::2] != references.shape[::2]:
-        raise ValueError(f"expected (B, M, D) and (B, N, D), got {tuple(queries.shape)} and {tuple(references.shape)}")
-    if k < 1 or not references.shape[1]:
-        raise ValueError(f"cannot find {k} neighbours among {references.shape[1]} rows")
-    dtype = torch.promote_types(queries.dtype, references.dtype)
-    queries, references = queries.detach().to(dtype), references.detach().to(dtype)
-    return Neighbors(*nearest_rows(queries, references, min(k, references.shape[1])))
+    asked, given = tuple(queries.shape), tuple(references.shape)
+    if len(asked) != 3 or len(given) != 3 or asked[::2] != given[::2]:
+        raise ValueError(f"expected (B, M, D) and (B, N, D), got {asked} and {given}")
+    if k < 1 or not given[1]:
+        raise ValueError(f"cannot find {k} neighbours among {given[1]} rows")
+    if queries.dtype != torch.float32 or references.dtype != torch.float32:
+        dtype = torch.float64 if torch.float64 in (queries.dtype, references.dtype) else torch.float32
+        queries, references = queries.to(dtype), references.to(dtype)
+    return Neighbors(*nearest_rows(queries, references, min(k, given[1])))
 
 
 def nearest_point(queries: Tensor, references: Tensor) -> Tensor:

@@ -15,7 +15,8 @@ def _promoted(value: Any) -> Any:
 
 def without_autocast(device: torch.device) -> AbstractContextManager:
     """Entering autocast costs as much as a few small operations, so it is left alone where it is off."""
-    return torch.autocast(device.type, enabled=False) if torch.is_autocast_enabled(device.type) else nullcontext()
+    kind = device.type
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
 def exact_dtype(values: torch.Tensor) -> torch.dtype:

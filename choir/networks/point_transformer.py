@@ -25,8 +25,10 @@ _LEAST_FEATURE = 1e-6
 
 
 class Neighborhoods(NamedTuple):
+    rows: Tensor
+    """`(B, N, k)`, among the R points."""
     indices: Tensor
-    """`(k, R)`, among the R points."""
+    """The same as `(k, R)`."""
     weights: Tensor
     """`(k, R)`, with mean 1."""
     offsets: Tensor
@@ -39,10 +41,11 @@ def _at_neighbors(values: Tensor, indices: Tensor) -> Tensor:
 
 
 def _neighborhoods(points: Tensor, graph: Graph) -> Neighborhoods:
-    indices = flat_rows(graph.indices, points.shape[1]).flatten(0, 1).T.contiguous()
+    rows = flat_rows(graph.indices, points.shape[1])
+    indices = rows.flatten(0, 1).T.contiguous()
     weights = graph.weights.flatten(0, 1).T.contiguous() * len(indices)
     positions = points.flatten(0, 1).T.contiguous()
-    return Neighborhoods(indices, weights, _at_neighbors(positions, indices) - positions[:, None])
+    return Neighborhoods(rows, indices, weights, _at_neighbors(positions, indices) - positions[:, None])
 
 
 def _on_edges(weight: Tensor, values: Tensor) -> Tensor:
@@ -98,8 +101,7 @@ class AttentionBlock(nn.Module):
     def _mixed_values(self, entered: Tensor, attention: Tensor, around: Neighborhoods) -> Tensor:
         """Channel c takes the attention of group c % G."""
         values = linear(entered, self.query_key_value.weight.chunk(3)[2], self.query_key_value.bias.chunk(3)[2])
-        grouped = values.unflatten(1, (SHARED_CHANNELS, -1)).permute(2, 0, 1).contiguous()
-        return attend(attention, grouped, around.indices).permute(1, 2, 0).flatten(1)
+        return attend(attention, values.unflatten(1, (SHARED_CHANNELS, -1)), around.rows).flatten(1)
 
     def _mixed_positions(self, hidden: Tensor, attention: Tensor) -> Tensor:
         """The same sum of the position encodings, which are widened after it."""

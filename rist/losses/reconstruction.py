@@ -67,7 +67,8 @@ class ReconstructionLoss(Loss):
         points, partners = batch["points"], batch["partners"]
         code = network.encode(points)
         onto = own_and_partners(partners if self.cross_chamfer or self.guide else partners[:, :0])
-        reconstructions = network.reconstruct(code["local"], code["shape"][onto])
+        shapes = code["shape"].index_select(0, onto.flatten()).unflatten(0, onto.shape)
+        reconstructions = network.reconstruct(code["local"], shapes)
         own, crossed = reconstructions[:, 0], reconstructions[:, 1:].flatten(0, 1)
         terms = {}
         if self.mse:

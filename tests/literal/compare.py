@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from vncore.neighbors import nearest_neighbors
 from vncore.ops.batch_norm import BatchNorm
 
 
@@ -48,3 +49,14 @@ def assert_agree(
     fast: Callable[..., Tensor], literal: Callable[..., Tensor], module: nn.Module, *inputs: Tensor
 ) -> None:
     assert_same(results(fast, module, list(inputs)), results(literal, module, list(inputs)))
+
+
+def assert_nearest(queries: Tensor, references: Tensor, k: int, tolerance: float) -> None:
+    """By a slow loop. Rows may differ where distances tie, so the distances of the rows are compared."""
+    indices, distances = nearest_neighbors(queries, references, k)
+    assert indices.shape == (*queries.shape[:2], min(k, references.shape[1]))
+    assert (indices.sort().values.diff() > 0).all()
+    for points, others, rows, found in zip(queries.double(), references.double(), indices, distances, strict=True):
+        exact = torch.stack([(others - point).square().sum(-1) for point in points])
+        for actual in exact.gather(1, rows), found.double():
+            torch.testing.assert_close(actual, exact.sort().values[:, :k], rtol=tolerance, atol=tolerance)

@@ -9,7 +9,7 @@ from vncore import layers
 from vncore.edge_conv import VNDGCNN, VNEdgeConv
 from vncore.layers import VNBatchNorm, VNBlock, VNInvariant, VNLinear, mean_pool, vector_relu
 from vncore.neighbors import neighbor_graph
-from vncore.ops.activation import blocks, loops
+from vncore.ops.activation import blocks
 
 in_both_modes = pytest.mark.parametrize("training", [True, False], ids=["train", "eval"])
 in_both_dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
@@ -20,16 +20,12 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=["whole", "blocks", "loops"])
+@pytest.fixture(params=["blocks", "loops"])
 def route(request, monkeypatch):
     """Small inputs take the route of large ones too, in several blocks of which the last is short."""
-    if request.param == "loops":  # as written; `ops/loop_checks.py` builds them
-        monkeypatch.setattr(loops, "usable", lambda _: True)
-        monkeypatch.setattr(loops, "_built", lambda function: function)
-        monkeypatch.setattr(loops, "_BLOCK", 130)
-    if request.param != "whole":
-        monkeypatch.setattr(layers, "_BLOCKWISE_SIZE", 0)
-        monkeypatch.setattr(blocks, "_CPU_BLOCK", 130 // torch.get_num_threads())
+    monkeypatch.setenv("VNCORE_KERNELS", str(int(request.param == "loops")))
+    monkeypatch.setattr(layers, "_LOOP_SIZE", 0)
+    monkeypatch.setattr(blocks, "_CPU_BLOCK", 130 // torch.get_num_threads())
 
 
 def on_graph(layer, features):

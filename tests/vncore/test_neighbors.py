@@ -1,27 +1,14 @@
-from unittest.mock import patch
-
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.literal import operators as literal
-from tests.literal.compare import cloud
+from tests.literal.compare import assert_nearest, cloud
 from vncore.neighbors import farthest_rows, gather_rows, nearest_neighbors, neighbor_graph
-from vncore.ops import cells, search
+from vncore.ops import search
 
 sizes = st.integers(1, 70)
-
-
-def assert_nearest(queries, references, k, tolerance):
-    """By a slow loop. Rows may differ where distances tie, so the distances of the rows are compared."""
-    indices, distances = nearest_neighbors(queries, references, k)
-    assert indices.shape == (*queries.shape[:2], min(k, references.shape[1]))
-    assert (indices.sort().values.diff() > 0).all()
-    for points, others, rows, found in zip(queries.double(), references.double(), indices, distances, strict=True):
-        exact = torch.stack([(others - point).square().sum(-1) for point in points])
-        for actual in exact.gather(1, rows), found.double():
-            torch.testing.assert_close(actual, exact.sort().values[:, :k], rtol=tolerance, atol=tolerance)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -35,7 +22,9 @@ def test_any_sizes_agree_with_a_slow_loop(batch, queries, references, width, k, 
     "count, width, k",
     [(2048, 3, 1), (500, 3, 1), (500, 3, 9), (512, 40, 9), (2048, 3, 24), (2048, 33, 8), (1025, 63, 31), (300, 5, 96)],
 )
-def test_large_clouds_agree_with_a_slow_loop(count, width, k):
+@pytest.mark.parametrize("loops", "10")
+def test_large_clouds_agree_with_a_slow_loop(count, width, k, loops, monkeypatch):
+    monkeypatch.setenv("VNCORE_KERNELS", loops)
     assert_nearest(cloud(2, 301, width).float(), cloud(2, count, width, seed=1).float(), k, 1e-4)
 
 
@@ -43,26 +32,6 @@ def test_large_clouds_agree_with_a_slow_loop(count, width, k):
 def test_the_tree_agrees_with_a_slow_loop(k, monkeypatch):
     monkeypatch.setattr(search, "_TREE_POINTS", 0)
     assert_nearest(cloud(2, 31, 3), cloud(2, 50, 3, seed=1), k, 1e-10)
-
-
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
-@given(st.integers(1, 900), sizes, st.sampled_from([0, 0.01, 1, 50]), st.sampled_from([0, 1e4]), st.booleans())
-def test_the_grid_finds_the_nearest_point(count, size, spread, offset, ties):
-    queries, references = spread * cloud(1, count, 3)[0] + offset, cloud(1, size, 3, seed=1)[0] + offset
-    queries, references = (points.round() if ties else points for points in (queries, references))
-    given_queries = queries.clone()
-    with patch.object(cells, "_QUERIES_PER_SQUARE", 1), patch.object(cells, "_BLOCK", 64):
-        rows = cells.nearest_by_cells(queries, references)
-    distances = (queries[:, None] - references).norm(dim=-1)
-    torch.testing.assert_close(distances.gather(1, rows[:, None])[:, 0], distances.amin(1))
-    assert torch.equal(queries, given_queries)
-
-
-def test_very_many_queries_get_what_a_few_do():
-    queries, references = cloud(1, 1 << 16, 3).float(), cloud(1, 600, 3, seed=1).float()
-    many, few = (nearest_neighbors(points, references, 1) for points in (queries, queries[:, :500]))
-    assert torch.equal(many.indices[:, :500], few.indices)
-    torch.testing.assert_close(many.squared_distances[:, :500], few.squared_distances)
 
 
 @pytest.mark.parametrize(("width", "k"), [(3, 3), (6, 3), (3, 1)])

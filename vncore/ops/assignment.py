@@ -1,24 +1,19 @@
 """One-to-one pairings of two clouds at least cost: exact for small clouds, and otherwise by Bertsekas's auction."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from vncore.ops import kernels
+from vncore.ops import kernels, loops
 from vncore.ops.opaque import opaque
-from vncore.ops.search import block_width, distance_blocks, nearest_rows
-from vncore.ops.selection import smallest
+from vncore.ops.search import distance_blocks, nearest_rows
 
 EXACT_POINTS = 512
 """The exact solver takes cubic time, and beyond this size the auction is much quicker."""
 OPEN_ROUNDS, CLOSING_ROUNDS = 35, 15
 """In the closing rounds nobody is outbid any more, so that nearly every point ends with a partner near it."""
-_STORED_POINTS = 4096
-"""Up to this size the cost matrix, 64 MiB, is kept between rounds."""
-_ROWS_IN_CACHE = 256
 _INCREMENT = 0.2
 """The least that a bid adds to a price, in Chamfer distances of the two clouds."""
 _LEAST_INCREMENT = 1e-12
@@ -29,11 +24,8 @@ _LEAST_INCREMENT = 1e-12
 def assignment(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     """A permutation `(B, N)` of the rows of `second` that brings them close to those of `first`."""
     first, second = first.nan_to_num(0, 0, 0), second.nan_to_num(0, 0, 0)
-    if not first.is_cpu:
+    if not first.is_cpu or first.shape[1] > EXACT_POINTS:
         return auction(first, second, squared)
-    if first.shape[1] > EXACT_POINTS:
-        # One cloud at a time, so that its cost matrix stays in the cache.
-        return torch.cat([auction(*pair, squared) for pair in zip(first.split(1), second.split(1), strict=True)])
     from scipy.optimize import linear_sum_assignment
 
     costs = torch.cdist(first.double(), second.double()).pow(1 + squared).numpy()
@@ -61,8 +53,10 @@ def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:
         from vncore.ops.kernels import auction as kernel
 
         bid = kernel.bid
-    elif len(first) == 1 and first.shape[1] <= _STORED_POINTS:
-        bid = partial(_bid, matrix=torch.cat(list(_cost_blocks(bidders[0], items[0], squared))))
+    elif loops.usable(bidders):
+        from vncore.ops.loops import auction as loop
+
+        bid = loop.bid
 
     for number in range(OPEN_ROUNDS + CLOSING_ROUNDS):
         if number == OPEN_ROUNDS:
@@ -88,40 +82,16 @@ def _waiting(offers: Tensor, choices: Tensor) -> Tensor:
     return _owners(offers).gather(1, choices) != torch.arange(choices.shape[1], device=choices.device)
 
 
-def _cost_blocks(bidders: Tensor, items: Tensor, squared: bool) -> Iterator[Tensor]:
-    """Consecutive rows of one cloud's cost matrix, with padding columns."""
-    for _, block in distance_blocks(bidders[None], items[None]):
-        yield block[0] if squared else block[0].abs_().rsqrt_().reciprocal_()  # faster than `sqrt`
-
-
-def _bid(
-    bidders: Tensor,
-    items: Tensor,
-    offers: Tensor,
-    choices: Tensor,
-    increments: Tensor,
-    squared: bool,
-    matrix: Tensor | None = None,
-) -> Tensor:
+def _bid(bidders: Tensor, items: Tensor, offers: Tensor, choices: Tensor, increments: Tensor, squared: bool) -> Tensor:
     """The offers after one round. Each waiting bidder outbids for its best item, and writes it into `choices`."""
     prices, offers = (offers >> 32).int().view(torch.float32), offers.clone()
     for cloud, waiting in enumerate(_waiting(offers, choices)):
-        rows, asked, found = waiting.nonzero()[:, 0], prices[cloud], []
-        if not len(rows):
-            continue
-        if matrix is None:
-            blocks = _cost_blocks(bidders[cloud, rows], items[cloud], squared)
-        else:
-            blocks = (matrix.index_select(0, part) for part in rows.split(_ROWS_IN_CACHE))
-        padded = F.pad(asked, (0, block_width(len(asked)) - len(asked)), value=torch.inf)
-        for costs in blocks:
-            costs += padded
-            chosen = smallest(costs, 1)
-            best = costs.gather(1, chosen)
-            second_best = costs.gather(1, smallest(costs.scatter_(1, chosen, torch.inf), 1))
-            found.append((chosen, second_best - best))
-        chosen, margins = (torch.cat(parts)[:, 0] for parts in zip(*found, strict=True))
-        choices[cloud, rows] = chosen.clamp_max_(len(asked) - 1)
-        bids = _price_bits(asked[chosen] + margins.float() + increments[cloud]) + rows + 1
-        offers[cloud].scatter_reduce_(0, chosen, bids, "amax")
+        rows, asked = waiting.nonzero()[:, 0], prices[cloud]
+        for (_, part), block in distance_blocks(bidders[cloud, rows][None], items[cloud][None]):
+            costs = block[0] if squared else block[0].abs_().sqrt_()
+            costs += F.pad(asked, (0, costs.shape[1] - len(asked)), value=torch.inf)
+            least, columns = costs.topk(2, largest=False)
+            choices[cloud, rows[part]] = chosen = columns[:, 0].clamp_max(len(asked) - 1)
+            bids = _price_bits(asked[chosen] + least.diff()[:, 0].float() + increments[cloud]) + rows[part] + 1
+            offers[cloud].scatter_reduce_(0, chosen, bids, "amax")
     return offers

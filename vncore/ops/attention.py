@@ -3,54 +3,35 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from vncore.ops import loops
+
 
 def attend(attention: Tensor, values: Tensor, indices: Tensor) -> Tensor:
-    """`(G, R, S)`: in each of G groups, the sum over j of `attention[g, j, r] * values[g, indices[j, r]]`.
+    """In each of G groups, the sum over j of `attention[g, j, r]` times neighbour j's `values` `(R, S, G)`.
 
-    `attention` is `(G, k, R)`, `values` `(G, R, S)` and `indices` `(k, R)`.
+    `indices` are `(B, N, k)`, among all R points. Each of the B clouds has edges within itself only.
     """
-    if values.is_cpu and not torch.compiler.is_compiling():
-        return _Bags.apply(attention.to(values.dtype), values, indices)
-    return (attention[..., None] * values[:, indices]).sum(1)
+    if not torch.compiler.is_compiling() and loops.usable(values):
+        return _InLoops.apply(attention.to(values.dtype), values, indices)
+    return (attention.permute(2, 1, 0)[:, :, None] * values[indices.flatten(0, 1)]).sum(1)
 
 
-def _bag_sums(table: Tensor, rows: Tensor, starts: Tensor, weights: Tensor) -> Tensor:
-    """For each group, weighted sums of its `table` `(G, R, S)`. Sum r takes the `rows` `(E,)` from `starts[r]` on."""
-    groups = torch.arange(len(table), dtype=torch.int32)[:, None]
-    rows, starts = rows.int() + groups * table.shape[1], starts.int() + groups * len(rows)
-    flat_table = table.flatten(0, 1).contiguous()
-    sums = F.embedding_bag(
-        rows.flatten(), flat_table, starts.flatten(), mode="sum", per_sample_weights=weights.flatten()
-    )
-    return sums.view(table.shape)
-
-
-class _Bags(torch.autograd.Function):
-    """`embedding_bag`'s own backward pass sorts the edges of every group, and takes ten times its forward pass."""
-
+class _InLoops(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, attention: Tensor, values: Tensor, indices: Tensor) -> Tensor:
-        ctx.save_for_backward(attention, values, indices)
-        starts = torch.arange(0, indices.numel(), len(indices))
-        return _bag_sums(values.detach(), indices.T.flatten(), starts, attention.detach().mT)
+        from vncore.ops.loops.attention import mixed, points_first
+
+        arguments = points_first(attention), values, indices
+        ctx.save_for_backward(*arguments)
+        return mixed(*arguments)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
-        attention, values, indices = (saved.detach() for saved in ctx.saved_tensors)
-        groups, points, shared = values.shape
-        # The same sums along the reversed edges.
-        ends, order = indices.flatten().int().sort()
-        starts = torch.searchsorted(ends, torch.arange(points, dtype=torch.int32))
-        weights = attention.flatten(1).gather(1, order.expand(groups, -1))
-        of_values = _bag_sums(upstream, order % points, starts, weights)
+        from vncore.ops.loops.attention import gradients
 
-        # Whole rows multiply quickest, and a matrix product then adds up each group's channels.
-        values, upstream = (part.transpose(0, 1).reshape(points, -1) for part in (values, upstream))
-        grouping = torch.eye(groups, dtype=values.dtype).repeat_interleave(shared, 1)
-        of_attention = [grouping @ values.index_select(0, rows).mul_(upstream).T for rows in indices]
-        return torch.stack(of_attention, 1), of_values, None
+        attention, values, indices = ctx.saved_tensors
+        return *gradients(attention, values, indices, upstream), None

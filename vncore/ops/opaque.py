@@ -12,14 +12,16 @@ from vncore.precision import without_autocast
 def opaque[**Parameters, Result](
     outputs: Callable[..., Any],
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """For a function without gradients. From the same arguments, `outputs` makes empty tensors like its results."""
+    """For a function without gradients, whose first argument is a tensor or a list of them.
+
+    From the same arguments, `outputs` makes empty tensors like its results.
+    """
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.wraps(function)
         def plain(*args: Any) -> Result:
-            values = args[0] if isinstance(args[0], list) else args
-            device = next(value.device for value in values if isinstance(value, torch.Tensor))
-            with torch.no_grad(), without_autocast(device):
+            first = args[0][0] if isinstance(args[0], list) else args[0]
+            with without_autocast(first.device):
                 return function(*args)  # type: ignore[call-arg]
 
         operator = torch.library.custom_op(f"vncore::{function.__name__.strip('_')}", plain, mutates_args=())
@@ -27,7 +29,8 @@ def opaque[**Parameters, Result](
 
         def call(*args: Any) -> Result:
             # Outside the compiler the operator would only add overhead, and the second it takes to import Dynamo.
-            return operator(*args) if torch.compiler.is_compiling() else plain(*args)
+            with torch.no_grad():
+                return operator(*args) if torch.compiler.is_compiling() else plain(*args)
 
         return call  # type: ignore[return-value]
 

@@ -1,47 +1,44 @@
-"""The ways to find nearest rows: the distance matrix, whole or in blocks, a grid, a k-d tree, and a GPU kernel."""
+"""The ways to find nearest rows: a GPU's kernel, a CPU's loop, a k-d tree, and blocks of the distance matrix."""
 
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
-from vncore.ops import kernels
-from vncore.ops.cells import nearest_by_cells
+from vncore.ops import kernels, loops
 from vncore.ops.linear import HAS_AVX512, batched_linear
 from vncore.ops.opaque import opaque
-from vncore.ops.selection import CACHE_LINE, smallest
 from vncore.precision import exact_dtype, full_precision
 
+_CACHE_LINE = 16
+"""In float32 numbers."""
 _CPU_BLOCK = 1 << 20
 """Distances in a block. Smaller blocks pay more in calls than they gain from the cache."""
 _LARGEST_BLOCK = 1 << 23
-_DIRECT_WORK = 1 << 16
-"""Below this many differences, taking them all is quicker than setting up a matrix product."""
-_ONE_PRODUCT, _ONE_SORT = 1 << 19, 512
-"""Up to this many distances, preparing blocks takes longer than the search, unless longer rows need sorting."""
-_TREE_POINTS = 4096 if HAS_AVX512 else 1536
-"""A tree gains nothing from wide vector instructions, and blocks do."""
-_CELL_QUERIES, _CELL_POINTS = 1 << 16, range(512, 4097)
-"""A grid pays from this many queries of one cloud of such a size."""
-_KERNEL_NEIGHBORS = 128
+_DIRECT_DIMENSIONS, _DIRECT_WORK = 32, 1 << 25
+"""Within either, taking all the differences is quicker than a matrix product."""
+_TREE_POINTS = 12288 if HAS_AVX512 else 6144
+"""A tree gains nothing from wide vector instructions, and a loop does."""
+_MOST_NEIGHBORS = 128
+"""That a kernel or a loop keeps."""
 
 Place = tuple[slice, slice]
 
 
-def block_width(count: int) -> int:
+def _block_width(count: int) -> int:
     """Rows of an odd number of cache lines do not evict each other; at 2,048 columns the product is 4 times slower."""
-    return CACHE_LINE * (-(-count // CACHE_LINE) | 1)
+    return _CACHE_LINE * (-(-count // _CACHE_LINE) | 1)
 
 
 def _factors(queries: Tensor, references: Tensor) -> tuple[Tensor, Tensor]:
     """`(B, D + 2, M)` and `(B, D + 2, W)`, whose columns' dot products are the squared distances."""
     (batch, size, dimensions), count = queries.shape, references.shape[1]
-    width = block_width(count)
+    width = _block_width(count)
     # Wide rows vectorise as they are stored, and narrow ones only once they are transposed.
     terms, columns = dimensions + 2, size + width
     both = (
         queries.new_ones(batch, terms, columns)
-        if dimensions < CACHE_LINE
+        if dimensions < _CACHE_LINE
         else queries.new_ones(batch, columns, terms).mT
     )
     left, right = both[..., :size], both[..., size:]
@@ -85,97 +82,66 @@ def distance_blocks(queries: Tensor, references: Tensor) -> Iterator[tuple[Place
 
 
 def _empty_results(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    shape = (*queries.shape[:2], k)
-    return queries.new_empty(shape, dtype=torch.long), queries.new_empty(shape)
+    clouds, size, _ = queries.shape
+    return queries.new_empty(clouds, size, k, dtype=torch.long), queries.new_empty(clouds, size, k)
 
 
 @opaque(_empty_results)
 def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Rows `(B, M, k)` of the references and their squared distances, nearest first, for k of at most N."""
-    if kernels.usable(queries) and k <= _KERNEL_NEIGHBORS:
+    (clouds, size, dimensions), count = queries.shape, references.shape[1]
+    if k <= _MOST_NEIGHBORS and kernels.usable(queries):
         from vncore.ops.kernels import search
 
         return search.nearest_rows(queries, references, k)
-    if queries.numel() * references.shape[1] <= _DIRECT_WORK:
-        lengths, rows = torch.cdist(queries, references, compute_mode="donot_use_mm_for_euclid_dist").topk(k, -1, False)
-        return rows, lengths.square_()
-    is_small = queries.shape[:2].numel() * references.shape[1] <= _ONE_PRODUCT
-    if queries.is_cpu and is_small and (k == 1 or references.shape[1] <= _ONE_SORT):
-        return _by_one_product(queries, references, k)
-    if k == 1 and _suits_cells(queries, references):
-        rows = torch.stack(list(map(nearest_by_cells, queries.detach(), references.detach())))[..., None]
-        return rows, _squared_gaps(queries, references, rows)
-    if _suits_tree(queries, references):
-        return _by_tree(queries, references, k)
-    return _by_blocks(queries, references, k)
+    results = _empty_results(queries, references, k)
+    if not clouds * size:
+        return results
+    in_loops = k <= _MOST_NEIGHBORS and loops.usable(queries)
+    is_direct = dimensions <= _DIRECT_DIMENSIONS or clouds * size * dimensions * count <= _DIRECT_WORK
+    if count >= _TREE_POINTS and _suits_tree(queries, references):
+        _by_tree(queries, references, *results)
+    elif in_loops and is_direct:
+        from vncore.ops.loops.search import by_differences
+
+        by_differences(queries, references, *results)
+    else:
+        _by_blocks(queries, references, *results, in_loops)
+    return results
 
 
-def _by_one_product(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    center = references.mean(1, keepdim=True)
-    near, columns = queries - center, (references - center).mT
-    if in_space := queries.shape[-1] == 3:
-        columns = columns.contiguous()
-    matrix = torch.baddbmm(columns.square().sum(1, keepdim=True), near, columns, alpha=-2)
-    # A query's own length is the same in its whole row, so the least alone can be found without it.
-    if k == 1:
-        rows = smallest(matrix, 1)
-        return rows, _squared_gaps(queries, references, rows)
-    rows = smallest(matrix.add_(near.square().sum(2, keepdim=True)), k)
-    return rows, _squared_gaps(queries, references, rows) if in_space else matrix.gather(2, rows).clamp_min_(0)
-
-
-def _squared_gaps(queries: Tensor, references: Tensor, rows: Tensor) -> Tensor:
-    """Differences keep the digits of short distances, which the graph's weights need."""
-    if rows.shape[2] == 1:
-        return references.gather(1, rows.expand_as(queries)).sub_(queries).square_().sum(2, keepdim=True)
-    found = references.mT.gather(2, rows.flatten(1)[:, None].expand(-1, 3, -1)).unflatten(2, rows.shape[1:])
-    return found.sub_(queries.mT[..., None]).square_().sum(1)
-
-
-def _by_blocks(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    indices, distances = _empty_results(queries, references, k)
-    in_space = queries.shape[-1] == 3
+def _by_blocks(queries: Tensor, references: Tensor, indices: Tensor, distances: Tensor, in_loops: bool) -> None:
     for place, block in distance_blocks(queries, references):
-        indices[place] = columns = smallest(block, k)
-        if not in_space:
-            distances[place] = block.gather(-1, columns)
+        if in_loops:
+            from vncore.ops.loops.search import smallest
+
+            smallest(block, indices[place], distances[place])
+        else:
+            distances[place], indices[place] = block.topk(indices.shape[-1], largest=False)
         del block  # so that the next one reuses its memory, and no page is faulted in
     # Only input that is not finite can lead to a padding column.
     indices.clamp_max_(references.shape[1] - 1)
-    return indices, _squared_gaps(queries, references, indices) if in_space else distances.clamp_min_(0)
-
-
-def _suits_cells(queries: Tensor, references: Tensor) -> bool:
-    return (
-        queries.is_cpu
-        and queries.shape[-1] == 3
-        and queries.shape[1] >= _CELL_QUERIES
-        and references.shape[1] in _CELL_POINTS
-        and queries.dtype == exact_dtype(queries)
-        and _are_finite(queries, references)
-    )
+    distances.clamp_min_(0)
+    if queries.shape[-1] == 3:
+        # Differences keep the digits of short distances, which the graph's weights need.
+        found = references.mT.gather(2, indices.flatten(1)[:, None].expand(-1, 3, -1)).unflatten(2, indices.shape[1:])
+        distances.copy_(found.sub_(queries.mT[..., None]).square_().sum(1))
 
 
 def _suits_tree(queries: Tensor, references: Tensor) -> bool:
     return (
         queries.is_cpu
         and queries.shape[-1] <= 3
-        and references.shape[1] >= _TREE_POINTS
         and queries.shape[1] >= _TREE_POINTS // 4
-        and _are_finite(queries, references)
+        and bool((queries.square().sum() + references.square().sum()).isfinite())
     )
 
 
-def _are_finite(queries: Tensor, references: Tensor) -> bool:
-    return bool((queries.square().sum() + references.square().sum()).isfinite())
-
-
-def _by_tree(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def _by_tree(queries: Tensor, references: Tensor, indices: Tensor, distances: Tensor) -> None:
     from scipy.spatial import KDTree
 
-    indices, distances = _empty_results(queries, references, k)
+    ranks = range(1, indices.shape[-1] + 1)
     for cloud, (points, others) in enumerate(zip(queries.detach(), references.detach(), strict=True)):
         tree = KDTree(others.numpy(), balanced_tree=False)
-        lengths, rows = tree.query(points.numpy(), range(1, k + 1), workers=torch.get_num_threads())
+        lengths, rows = tree.query(points.numpy(), ranks, workers=torch.get_num_threads())
         indices[cloud], distances[cloud] = torch.from_numpy(rows), torch.from_numpy(lengths**2)
-    return indices, distances

@@ -10,8 +10,6 @@ from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
 from rist.networks.parts import Encoder
 from tests.literal.compare import assert_agree, cloud, unsettle
-from vncore.ops.activation import _implementation, blocks, loops
-from vncore.ops.activation.edges import SingleEdges
 from vncore.training.acceleration import fused
 
 MODELS = {
@@ -47,24 +45,3 @@ vncore.edge_conv.VNDGCNN([2, 2], 2, 3)(torch.randn(1, 9, 3, 1))
 assert not {"triton", "torch._dynamo"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.parametrize(
-    "points, trains, kernels, compiler, expected",
-    [
-        (1 << 13, True, "1", True, loops),
-        (1 << 10, True, "1", True, blocks),
-        (1 << 13, False, "1", True, blocks),
-        (1 << 13, True, "0", True, blocks),
-        (1 << 13, True, "1", False, blocks),
-    ],
-)
-def test_loops_are_built_only_to_train_large_layers(monkeypatch, points, trains, kernels, compiler, expected):
-    monkeypatch.setenv("VNCORE_KERNELS", kernels)
-    monkeypatch.setattr(loops, "_compiler_works", lambda: compiler)
-    assert _implementation(SingleEdges(torch.empty(points, 3, 128)), trains) is expected
-
-
-def test_a_missing_compiler_is_noticed(monkeypatch):
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    assert not loops._compiler_works.__wrapped__()

@@ -6,6 +6,7 @@ scale A + shift B, with A and B the means of r and r / L over its edges. Keeping
 and shift, and so those of the batch's statistics, before any edge is visited: the backward pass visits each one once.
 """
 
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,8 +14,8 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from vncore.ops import kernels
-from vncore.ops.activation import blocks, loops
+from vncore.ops import kernels, loops
+from vncore.ops.activation import blocks
 from vncore.ops.activation.edges import Edges, ProjectedEdges, SingleEdges, as_edges, empty_sums
 from vncore.ops.batch_norm import BatchNorm, mean_over_processes
 from vncore.ops.opaque import opaque
@@ -26,25 +27,32 @@ _UNROLLED_INPUTS = 16
 
 def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
     """`(R, 3, C)`. The batch's statistics count each edge by its share."""
-    trains = torch.is_grad_enabled() and any(part.requires_grad for part in edges)
     if norm is None:
-        return _Activation.apply(None, None, trains, *edges)
+        return _Activation.apply(None, None, *edges)
     if not norm.training:
-        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, trains, *edges)
+        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
     points, neighbors, _ = edges.sizes
     moments = _length_moments([part.detach() for part in edges])
     statistics = norm.statistics(moments, points * neighbors)
-    return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), trains, *edges)
+    return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)
 
 
 class _Activation(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, trains: bool, *parts: Tensor) -> Tensor:
-        sums = _edge_sums(list(parts), affine, trains)
+    def forward(ctx: Any, affine: Tensor | None, statistics: Tensor | None, *parts: Tensor) -> Tensor:
+        edges, sums = as_edges(parts), []
+        if isinstance(edges, SingleEdges):
+            # Its A and B are made again sooner than they are stored.
+            output = _implementation(edges).outputs(edges, affine)
+        elif affine is None:
+            (output,) = _edge_sums(list(parts), None)
+        else:
+            sums = _edge_sums(list(parts), affine)
+            # Not in place: compiled by torch 2.11, an output that was changed in place gets no gradient.
+            output = torch.addcmul(sums[0] * affine[0], sums[1], affine[1])
         ctx.part_count = len(parts)
-        ctx.save_for_backward(affine, statistics, *parts, *([] if affine is None else sums))
-        # Not in place: compiled by torch 2.11, an output that was changed in place gets no gradient.
-        return sums[0] if affine is None else torch.addcmul(sums[0] * affine[0], sums[1], affine[1])
+        ctx.save_for_backward(affine, statistics, *parts, *sums)
+        return output
 
     @staticmethod
     @once_differentiable
@@ -52,23 +60,23 @@ class _Activation(torch.autograd.Function):
         affine, statistics, *saved = ctx.saved_tensors
         parts, sums = saved[: ctx.part_count], saved[ctx.part_count :]
         of_affine = torch.stack([(upstream * values).sum((0, 1)) for values in sums]) if sums else None
-        wanted = list(ctx.needs_input_grad[3:])
+        if affine is not None and isinstance(edges := as_edges(parts), SingleEdges):
+            of_affine = _implementation(edges).affine_gradients(edges, upstream, affine)
+        wanted = list(ctx.needs_input_grad[2:])
         gradients = iter(_edge_gradients(parts, upstream, affine, of_affine, statistics, wanted))
-        return of_affine, None, None, *[next(gradients) if needed else None for needed in wanted]
+        return of_affine, None, *[next(gradients) if needed else None for needed in wanted]
 
 
-def _implementation(edges: Edges, trains: bool = True, of_inputs: bool = False) -> Any:
+def _implementation(edges: Edges, of_inputs: bool = False) -> Any:
     """`of_inputs` asks for the gradient of the first tensor."""
     if isinstance(edges, ProjectedEdges) and (edges.inputs.shape[-1] > _UNROLLED_INPUTS or of_inputs):
         return blocks
-    if trains and loops.usable(edges):
-        return loops
-    suited = not isinstance(edges, SingleEdges)
+    is_single = isinstance(edges, SingleEdges)
     # Atomic adds come in any order.
-    if suited and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges[0]):
-        from vncore.ops.kernels import activation
-
-        return activation
+    if not is_single and not torch.are_deterministic_algorithms_enabled() and kernels.usable(edges[0]):
+        return importlib.import_module("vncore.ops.kernels.activation")
+    if is_single or loops.usable(edges[0]):
+        return importlib.import_module("vncore.ops.loops.activation")
     return blocks
 
 
@@ -83,15 +91,15 @@ def _length_moments(parts: Sequence[Tensor]) -> Tensor:
     return _implementation(edges).length_sums(edges) / edges.sizes.points
 
 
-def _empty_sums(parts: Any, affine: Tensor | None, *arguments: Any) -> list[Tensor]:
+def _empty_sums(parts: Any, affine: Tensor | None) -> list[Tensor]:
     return empty_sums(as_edges(parts), affine)
 
 
 @opaque(_empty_sums)
-def _edge_sums(parts: Sequence[Tensor], affine: Tensor | None, trains: bool) -> list[Tensor]:
+def _edge_sums(parts: Sequence[Tensor], affine: Tensor | None) -> list[Tensor]:
     """A, and with a batch norm B."""
     edges = as_edges(parts)
-    return _implementation(edges, trains).edge_sums(edges, affine)
+    return _implementation(edges).edge_sums(edges, affine)
 
 
 def _empty_gradients(parts: Any, *arguments: Any) -> list[Tensor]:

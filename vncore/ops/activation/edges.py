@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
 
 
 class SingleEdges(NamedTuple):
-    """One edge a point, whose products are given: a block that has no neighbours."""
+    """One edge a point, whose products are given: a block that has no neighbours. Only the loops take it."""
 
     centers: Tensor
     """`(R, 3, 2 C)`."""
@@ -38,7 +38,7 @@ class SummedEdges(NamedTuple):
     others: Tensor
     """`(R, 3, 2 C)`."""
     indices: Tensor
-    """`(R, k)`."""
+    """`(B, N, k)`, among all R points. Each of the B clouds has edges within itself only."""
     shares: Tensor
     """`(R, k)`: each edge's share of its point."""
 

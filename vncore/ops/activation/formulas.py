@@ -1,78 +1,64 @@
-"""What happens on one edge, for any layout of the edges. Vectors are given as their three coordinates."""
+"""What happens on one edge. A vector is its three coordinates, which are tensors or the values of a loop."""
 
 from collections.abc import Sequence
+from typing import Any
 
-import torch
-from torch import Tensor
+from vncore.ops.activation.edges import EPSILON, NEGATIVE_SLOPE
 
-from vncore.ops.activation.edges import NEGATIVE_SLOPE
-
-Planes = Sequence[Tensor]
+Number = Any
+Vector = Sequence[Number]
 _CUT = 1 - NEGATIVE_SLOPE
 
 
-def _dot(first: Planes, second: Planes, start: Tensor | None = None) -> Tensor:
-    total = first[0] * second[0] if start is None else torch.addcmul(start, first[0], second[0])
-    return total.addcmul_(first[1], second[1]).addcmul_(first[2], second[2])
+def dot(first: Vector, second: Vector) -> Number:
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
 
 
-def length_terms(vectors: Planes, shares: Tensor | None, floor: Tensor) -> tuple[Tensor, Tensor]:
-    """L and its square, each times the edge's share. `floor` is added to squared lengths."""
-    squares = _dot(vectors, vectors, floor)
-    inverse_lengths = squares.rsqrt()  # twice as fast as `sqrt`
-    counted = squares if shares is None else squares.mul_(shares)
-    return inverse_lengths.mul_(counted), counted
+def _squared_length(vector: Vector) -> Number:
+    return EPSILON + vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]
 
 
-def bend_(vectors: Planes, directions: Planes, floor: Tensor, affine: Tensor | None) -> Tensor | None:
-    """Overwrite each p with r. With a batch norm's scale and shift, return 1 / L."""
-    along, inverse_lengths = _dot(vectors, directions).div_(_dot(directions, directions, floor)), None
-    if affine is None:
-        along.clamp_max_(0)
-    else:
-        inverse_lengths = _dot(vectors, vectors, floor).rsqrt_()
-        along *= torch.addcmul(affine[0], affine[1], inverse_lengths).mul_(along).lt_(0)
-    for vector, direction in zip(vectors, directions, strict=True):
-        vector.addcmul_(along, direction, value=-_CUT)
-    return inverse_lengths
+def cross_inputs(center: Vector, other: Vector) -> list[Vector]:
+    """x_j - x_i, x_i and x_j x x_i."""
+    cross = [other[axis - 2] * center[axis - 1] - other[axis - 1] * center[axis - 2] for axis in range(3)]
+    return [[far - near for far, near in zip(other, center, strict=True)], center, cross]
 
 
-def differentiate_(
-    vectors: Planes,
-    directions: Planes,
-    outer: Planes,
-    shares: Tensor | None,
-    floor: Tensor,
-    coefficients: Tensor | None,
-) -> None:
-    """Overwrite each p and d with its gradient, given that of the points' outputs and the scale, shift, u and v."""
-    inner, gain = _dot(vectors, directions), None
-    if coefficients is None:
-        against = inner.clone().lt_(0)
-    else:
-        scale, shift, u, v = coefficients.unbind()
-        squares = _dot(vectors, vectors, floor)
-        inverse_lengths = squares.rsqrt()
-        gain = torch.addcmul(scale, shift, inverse_lengths)
-        against = (gain * inner).lt_(0)
-    against /= _dot(directions, directions, floor)
-    outer_along = _dot(directions, outer).mul_(against)
-    along, of_along, stretch = against.mul_(inner).mul_(-_CUT), outer_along * -_CUT, None
+def length_terms(vector: Vector) -> tuple[Number, Number]:
+    """L and its square."""
+    square = _squared_length(vector)
+    return square * square.rsqrt(), square
+
+
+def bent(vector: Vector, direction: Vector, affine: Sequence[Number] | None) -> list[Vector]:
+    """r, and with a batch norm's scale and shift also r / L."""
+    inner = dot(vector, direction)
+    inverse_length = None if affine is None else _squared_length(vector).rsqrt()
+    signed = inner if affine is None else (affine[0] + affine[1] * inverse_length) * inner
+    along = (inner * _squared_length(direction).reciprocal() * -_CUT).where(signed < 0, 0.0)
+    result = [own + along * other for own, other in zip(vector, direction, strict=True)]
+    return [result] if affine is None else [result, [part * inverse_length for part in result]]
+
+
+def gradients(
+    vector: Vector, direction: Vector, outer: Vector, share: Number, coefficients: Sequence[Number] | None
+) -> tuple[Vector, Vector]:
+    """Of p and d, given that of the point's output, the edge's share, and a batch norm's scale, shift, u and v."""
+    inner = signed = dot(vector, direction)
+    weight = share
     if coefficients is not None:
-        of_gain = _dot(vectors, outer).addcmul_(of_along, inner)
+        scale, shift, u, v = coefficients
+        inverse_length = _squared_length(vector).rsqrt()
+        gain = scale + shift * inverse_length
+        signed, weight = gain * inner, gain * share
+    against = _squared_length(direction).reciprocal().where(signed < 0, 0.0)
+    outer_along = dot(direction, outer) * against
+    along, of_inner = against * inner * weight * -_CUT, outer_along * weight * -_CUT
+    shrink = outer_along * along * -2.0
+    of_vector = [weight * o + of_inner * d for o, d in zip(outer, direction, strict=True)]
+    if coefficients is not None:
+        of_gain = dot(vector, outer) + outer_along * inner * -_CUT
         # The gradient of L, divided by L.
-        stretch = torch.addcmul(v, torch.addcdiv(u, of_gain.mul_(shift), squares, value=-1), inverse_lengths)
-    if shares is not None:
-        shares = inner.copy_(shares)
-        gain = shares if gain is None else gain.mul_(shares)
-        stretch = None if stretch is None else stretch.mul_(shares)
-    if gain is not None:
-        of_along *= gain
-        along *= gain
-    shrink = outer_along.mul_(along).mul_(-2)
-    for vector, direction, of_output in zip(vectors, directions, outer, strict=True):
-        crossed = of_along * direction
-        direction.mul_(shrink).addcmul_(along, of_output).addcmul_(of_along, vector)
-        if stretch is not None:
-            crossed.addcmul_(stretch, vector)
-        vector.copy_(crossed.add_(of_output) if gain is None else crossed.addcmul_(gain, of_output))
+        stretch = (v + (u - of_gain * shift * inverse_length * inverse_length) * inverse_length) * share
+        of_vector = [part + stretch * p for part, p in zip(of_vector, vector, strict=True)]
+    return of_vector, [along * o + of_inner * p + shrink * d for o, p, d in zip(outer, vector, direction, strict=True)]

@@ -11,7 +11,7 @@ from tests.literal.compare import assert_same, cloud, results, unsettle
 from vncore.distances import chamfer_distance
 from vncore.edge_conv import VNEdgeConv
 from vncore.neighbors import Graph, nearest_neighbors, neighbor_graph
-from vncore.ops import assignment, kernels, search
+from vncore.ops import assignment, kernels, loops, search
 from vncore.ops.activation import blocks
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
@@ -28,6 +28,7 @@ def only_kernels(monkeypatch):
     assert kernels.usable(placed(torch.zeros(1)))
     for module, name in (blocks, "_blocks"), (search, "distance_blocks"), (assignment, "_bid"):
         monkeypatch.setattr(module, name, None)
+    monkeypatch.setattr(loops, "usable", lambda _: False)
 
 
 @pytest.mark.usefixtures("only_kernels")
