@@ -10,7 +10,7 @@ from vncore.ops.batch_norm import BatchNorm
 from vncore.ops.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
-_LOOP_SIZE = 1 << 12
+_LOOP_SIZE = 1 << 15
 """From this many products on, a loop repays its extra calls."""
 
 

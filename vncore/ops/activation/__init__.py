@@ -29,9 +29,11 @@ def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
     """`(R, 3, C)`. The batch's statistics count each edge by its share."""
     if norm is None:
         return _Activation.apply(None, None, *edges)
+    points, neighbors, channels = edges.sizes
+    if channels != len(norm.weight):
+        raise ValueError(f"a batch norm of {len(norm.weight)} channels was given {channels}")
     if not norm.training:
         return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
-    points, neighbors, _ = edges.sizes
     moments = _length_moments([part.detach() for part in edges])
     statistics = norm.statistics(moments, points * neighbors)
     return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)

@@ -27,7 +27,7 @@ class SingleEdges(NamedTuple):
 
     @property
     def sizes(self) -> Sizes:
-        return Sizes(len(self.centers), 1, self.centers.shape[-1] // 2)
+        return Sizes(self.centers.shape[0], 1, self.centers.shape[-1] // 2)
 
 
 class SummedEdges(NamedTuple):
@@ -44,7 +44,7 @@ class SummedEdges(NamedTuple):
 
     @property
     def sizes(self) -> Sizes:
-        return Sizes(len(self.centers), self.shares.shape[1], self.centers.shape[-1] // 2)
+        return Sizes(self.centers.shape[0], self.shares.shape[1], self.centers.shape[-1] // 2)
 
 
 class ProjectedEdges(NamedTuple):
@@ -59,7 +59,7 @@ class ProjectedEdges(NamedTuple):
 
     @property
     def sizes(self) -> Sizes:
-        return Sizes(len(self.inputs), self.shares.shape[1], len(self.weight) // 2)
+        return Sizes(self.inputs.shape[0], self.shares.shape[1], self.weight.shape[0] // 2)
 
 
 Edges = SingleEdges | SummedEdges | ProjectedEdges

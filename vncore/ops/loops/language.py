@@ -28,6 +28,11 @@ def _element(kind: Any) -> Any:
     return getattr(kind, "element", kind)
 
 
+def _vector_of(element: Any, width: int) -> Any:
+    # For ARM, LLVM aborts on the root of a vector of one.
+    return ir.VectorType(element, width) if width > 1 else element
+
+
 def _as(kind: Any, value: Any) -> Any:
     """A number or a `Value` as an instruction's operand of that type. A scalar fills every lane."""
     if not isinstance(value, Value):
@@ -129,7 +134,7 @@ class Value:
 
 def vector(values: Any, width: int = WIDTH, kind: Any = FLOAT) -> Value:
     """From a number, a list of them, or a scalar `Value`."""
-    return Value(_as(ir.VectorType(kind, width), values))
+    return Value(_as(_vector_of(kind, width), values))
 
 
 class Variable(Value):
@@ -186,7 +191,7 @@ class Array:
 
     def _place(self, indices: Any) -> tuple[Any, Any]:
         *indices, last = indices if type(indices) is tuple else (indices,)
-        kind = ir.VectorType(self._element, last.width) if isinstance(last, Lanes) else self._element
+        kind = _vector_of(self._element, last.width) if isinstance(last, Lanes) else self._element
         offset = self._offset([*indices, last.start if isinstance(last, Lanes) else last])
         return BUILDER.get().gep(self._pointer, [_as(LONG, offset)], source_etype=self._element), kind
 

@@ -65,6 +65,8 @@ def _receive(kind: Any, numbers: Iterator[Value]) -> Any:
     if kind is None or kind is int:
         return kind and next(numbers)
     if isinstance(kind[0], torch.dtype):
+        if kind[0] not in _ELEMENTS:
+            raise TypeError(f"expected all numbers in float32, but some are in {kind[0]}")
         pointer = BUILDER.get().inttoptr(next(numbers).raw, _POINTER)
         return Array(pointer, _ELEMENTS[kind[0]], tuple(next(numbers) for _ in range(kind[1])))
     return kind[0](*(_receive(part, numbers) for part in kind[1:]))

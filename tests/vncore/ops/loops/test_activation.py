@@ -40,7 +40,7 @@ def outcomes(kind, channels, batch_norm=True, training=True):
 
 @pytest.mark.parametrize(
     "channels, batch_norm, training",
-    [(21, True, True), (32, True, False), (21, False, True), (1, True, True), (7, True, True)],
+    [(21, True, True), (32, True, False), (21, False, True), (1, True, True), (3, True, True), (7, True, True)],
 )
 @pytest.mark.parametrize("kind", ["single", "summed", "projected"])
 def test_values_and_gradients_agree_with_the_literal_formulation(kind, channels, batch_norm, training):
@@ -77,3 +77,11 @@ def test_a_graph_that_does_not_fit_is_refused(damage, message, cross):
     features, *graph = damage(points[..., None], *neighbor_graph(points, 4))
     with pytest.raises((ValueError, IndexError), match=message):
         VNEdgeConv(1, 21, cross)(features, Graph(*graph))
+
+
+def test_products_of_another_width_or_weights_of_another_type_are_refused():
+    with pytest.raises(ValueError, match="4 channels was given 20"):
+        layers.VNBlock(2, 4).eval().activate(torch.randn(9, 3, 40))
+    points = torch.randn(1, 9, 3)
+    with pytest.raises(TypeError, match="float64"):
+        VNEdgeConv(1, 21, cross=True).double()(points[..., None], neighbor_graph(points, 4))
