@@ -1,4 +1,4 @@
-"""The ways to find nearest rows: a GPU's kernel, a CPU's loop, a k-d tree, and blocks of the distance matrix."""
+"""The ways to find nearest rows: a GPU's kernel, a CPU's loops, a k-d tree, and blocks of the distance matrix."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,8 @@ _DIRECT_DIMENSIONS, _DIRECT_WORK = 32, 1 << 25
 """Within either, taking all the differences is quicker than a matrix product."""
 _TREE_POINTS = 12288 if HAS_AVX512 else 6144
 """A tree gains nothing from wide vector instructions, and a loop does."""
+_BOX_QUERIES, _BOX_POINTS = 8192, 1024
+"""From this many queries of a cloud of this many points, it pays to sort the cloud into boxes."""
 _MOST_NEIGHBORS = 128
 """That a kernel or a loop keeps."""
 
@@ -101,6 +103,10 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
     is_direct = dimensions <= _DIRECT_DIMENSIONS or clouds * size * dimensions * count <= _DIRECT_WORK
     if count >= _TREE_POINTS and _suits_tree(queries, references):
         _by_tree(queries, references, *results)
+    elif in_loops and k == 1 and size >= _BOX_QUERIES and _suits_boxes(queries, references):
+        from vncore.ops.loops.boxes import by_boxes
+
+        by_boxes(queries, references, *results)
     elif in_loops and is_direct:
         from vncore.ops.loops.search import by_differences
 
@@ -133,8 +139,16 @@ def _suits_tree(queries: Tensor, references: Tensor) -> bool:
         queries.is_cpu
         and queries.shape[-1] <= 3
         and queries.shape[1] >= _TREE_POINTS // 4
-        and bool((queries.square().sum() + references.square().sum()).isfinite())
+        and _are_finite(queries, references)
     )
+
+
+def _suits_boxes(queries: Tensor, references: Tensor) -> bool:
+    return queries.shape[-1] == 3 and references.shape[1] >= _BOX_POINTS and _are_finite(queries, references)
+
+
+def _are_finite(queries: Tensor, references: Tensor) -> bool:
+    return bool((queries.square().sum() + references.square().sum()).isfinite())
 
 
 def _by_tree(queries: Tensor, references: Tensor, indices: Tensor, distances: Tensor) -> None:

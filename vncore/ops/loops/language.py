@@ -117,6 +117,17 @@ class Value:
         builder = BUILDER.get()
         return Value(builder.zext(builder.bitcast(self.raw, ir.IntType(getattr(self.type, "count", 32))), LONG))
 
+    def long(self) -> "Value":
+        return Value(BUILDER.get().fptosi(self.raw, LONG))
+
+    def least_lane(self) -> "Value":
+        """Of a vector with no NaN."""
+        least, count = self, self.type.count
+        for shift in (count >> level for level in range(1, count.bit_length())):
+            places = ir.VectorType(INT, count)([place ^ shift for place in range(count)])
+            least = least.minimum(Value(BUILDER.get().shuffle_vector(least.raw, least.raw, places)))
+        return least.lane(0)
+
     def lowest_bit(self) -> "Value":
         return self._intrinsic("cttz", ir.IntType(1)(1))
 

@@ -41,7 +41,7 @@ def _write(found: Least, row: Value, indices: Array, distances: Array) -> None:
         distances.view(0, k)[row, place], indices.view(0, k)[row, place] = found.at(place)
 
 
-def _clouds(task: Value, tasks: Value, queries: Array) -> Iterator[tuple[Value, Iterator[Value]]]:
+def queries_by_cloud(task: Value, tasks: Value, queries: Array) -> Iterator[tuple[Value, Iterator[Value]]]:
     """The clouds that hold a task's queries, each with those queries' rows."""
     clouds, size, _ = queries.shape
     first, end = share_of(clouds * size, task, tasks)
@@ -63,7 +63,7 @@ def _by_differences(
 ) -> None:
     """A task's part of the `room` holds a cloud axis by axis, and then a row of distances."""
     (_, count, dimensions), planes = references.shape, room.part(task)
-    for cloud, own_queries in _clouds(task, room.shape[0], queries):
+    for cloud, own_queries in queries_by_cloud(task, room.shape[0], queries):
         for reference in steps(0, count):
             for axis in steps(0, dimensions):
                 planes[axis, reference] = references[cloud, reference, axis]

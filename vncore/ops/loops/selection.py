@@ -15,7 +15,7 @@ from torch import Tensor
 
 from vncore.ops.loops.language import INT, WIDTH, Array, Lanes, Value, Variable, set_bits, steps, vector
 
-_MASK_BITS = 64
+MASK_BITS = 64
 _LEAST_VECTORS = 4
 """In a step of the first pass, so that no operation waits for the one before."""
 
@@ -38,7 +38,7 @@ class Plan(NamedTuple):
 
     def room(self, rows: tuple[int, ...], columns: int) -> Tensor:
         """Rows that a pass may overrun. They hold NaN, which is never chosen."""
-        width = (columns + self.step) // _MASK_BITS * _MASK_BITS + _MASK_BITS
+        width = (columns + self.step) // MASK_BITS * MASK_BITS + MASK_BITS
         return torch.full((*rows, width), math.nan, dtype=torch.float32, device="cpu")
 
 
@@ -72,8 +72,13 @@ class Least:
         return pick(self.costs), pick(self.columns)
 
 
+def at_most(vectors: list[Value], limit: Value) -> Value:
+    """A mask with a bit for each lane that is within the limit."""
+    return functools.reduce(operator.or_, [(part <= limit).bits() << WIDTH * i for i, part in enumerate(vectors)])
+
+
 def least(costs_at: Callable[[list[Lanes]], list[Value]], count: Value, k: Any, plan: Plan, row: Array) -> Least:
-    """Of `count` columns, whose costs pass through a `row` of the plan's room. Later costs must be NaN or huge."""
+    """Of `count` columns, whose costs pass through a `row` of the plan's room. Later ones are NaN or huge."""
     offsets = range(0, plan.step, WIDTH)
     running = [Variable(vector(math.inf)) for _ in offsets]
     for start in steps(0, count, plan.step):
@@ -90,8 +95,7 @@ def least(costs_at: Callable[[list[Lanes]], list[Value]], count: Value, k: Any, 
     limit, _ = groups.at(k - 1)
 
     found = Least(plan.kept)
-    for start in steps(0, count, _MASK_BITS):
-        masks = [(row[Lanes(start + bit)] <= limit).bits() << bit for bit in range(0, _MASK_BITS, WIDTH)]
-        for bit in set_bits(functools.reduce(operator.or_, masks)):
+    for start in steps(0, count, MASK_BITS):
+        for bit in set_bits(at_most([row[Lanes(start + bit)] for bit in range(0, MASK_BITS, WIDTH)], limit)):
             found.insert(row[start + bit], start + bit)
     return found

@@ -38,3 +38,24 @@ def test_rows_that_come_ever_nearer_in_one_group_of_columns():
 
 def test_no_queries_find_nothing():
     assert nearest_neighbors(torch.zeros(2, 0, 3), torch.zeros(2, 5, 3), 2).indices.shape == (2, 0, 2)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(sizes, st.integers(1, 2500), st.sampled_from([0, 0.01, 1, 50]), st.sampled_from([0, 1e4]), st.booleans())
+def test_boxes_give_what_a_full_search_does(count, size, spread, offset, ties):
+    clouds = spread * cloud(2, count, 3) + offset, cloud(2, size, 3, seed=1) + offset
+    clouds = [(points.round() if ties else points).float() for points in clouds]
+    expected = nearest_neighbors(*clouds, 1)
+    with patch.multiple(search, _BOX_QUERIES=0, _BOX_POINTS=0):
+        found = nearest_neighbors(*clouds, 1)
+    torch.testing.assert_close(found.squared_distances, expected.squared_distances, rtol=1e-6, atol=0)
+    assert torch.equal(found.indices, expected.indices)
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf, 1e30, 1e19])
+def test_many_queries_that_are_not_all_finite_get_valid_rows(bad):
+    queries, references = cloud(1, 9000, 3).float(), cloud(1, 1100, 3, seed=1).float()
+    queries[0, 0, 0], references[0, 5, 0] = bad, -bad
+    rows = nearest_neighbors(queries, references, 1).indices
+    assert rows.min() >= 0 and torch.equal(rows[:, 1:99], nearest_neighbors(queries[:, 1:99], references, 1).indices)
+    assert rows.max() < 1100
