@@ -19,8 +19,8 @@ _DIRECT_DIMENSIONS, _DIRECT_WORK = 32, 1 << 25
 """Within either, taking all the differences is quicker than a matrix product."""
 _TREE_POINTS = 12288 if HAS_AVX512 else 6144
 """A tree gains nothing from wide vector instructions, and a loop does."""
-_BOX_QUERIES, _BOX_POINTS = 8192, 1024
-"""From this many queries of a cloud of this many points, it pays to sort the cloud into boxes."""
+_BOX_QUERIES, _BOX_POINTS = 8192, range(1024, 1 << 15)
+"""From this many queries of a cloud of such a size, it pays to sort the cloud into boxes."""
 _MOST_NEIGHBORS = 128
 """That a kernel or a loop keeps."""
 
@@ -101,12 +101,12 @@ def nearest_rows(queries: Tensor, references: Tensor, k: int) -> tuple[Tensor, T
         return results
     in_loops = k <= _MOST_NEIGHBORS and loops.usable(queries)
     is_direct = dimensions <= _DIRECT_DIMENSIONS or clouds * size * dimensions * count <= _DIRECT_WORK
-    if count >= _TREE_POINTS and _suits_tree(queries, references):
-        _by_tree(queries, references, *results)
-    elif in_loops and k == 1 and size >= _BOX_QUERIES and _suits_boxes(queries, references):
+    if in_loops and k == 1 and size >= _BOX_QUERIES and _suits_boxes(queries, references):
         from vncore.ops.loops.boxes import by_boxes
 
         by_boxes(queries, references, *results)
+    elif count >= _TREE_POINTS and _suits_tree(queries, references):
+        _by_tree(queries, references, *results)
     elif in_loops and is_direct:
         from vncore.ops.loops.search import by_differences
 
@@ -144,7 +144,7 @@ def _suits_tree(queries: Tensor, references: Tensor) -> bool:
 
 
 def _suits_boxes(queries: Tensor, references: Tensor) -> bool:
-    return queries.shape[-1] == 3 and references.shape[1] >= _BOX_POINTS and _are_finite(queries, references)
+    return queries.shape[-1] == 3 and references.shape[1] in _BOX_POINTS and _are_finite(queries, references)
 
 
 def _are_finite(queries: Tensor, references: Tensor) -> bool:

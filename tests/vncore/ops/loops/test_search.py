@@ -46,7 +46,7 @@ def test_boxes_give_what_a_full_search_does(count, size, spread, offset, ties):
     clouds = spread * cloud(2, count, 3) + offset, cloud(2, size, 3, seed=1) + offset
     clouds = [(points.round() if ties else points).float() for points in clouds]
     expected = nearest_neighbors(*clouds, 1)
-    with patch.multiple(search, _BOX_QUERIES=0, _BOX_POINTS=0):
+    with patch.multiple(search, _BOX_QUERIES=0, _BOX_POINTS=[size]):
         found = nearest_neighbors(*clouds, 1)
     torch.testing.assert_close(found.squared_distances, expected.squared_distances, rtol=1e-6, atol=0)
     assert torch.equal(found.indices, expected.indices)
