@@ -6,18 +6,18 @@ from torch import Tensor
 from vncore.ops.loops.language import Array, Lanes, Value, Variable, steps, vector
 from vncore.ops.loops.launch import loop
 from vncore.ops.loops.rows import check_rows
+from vncore.ops.loops.spans import span_count, span_rows
 
-_SPAN = 256
 _CACHE_LINE = 16
 
 
 @loop
 def _transpose(task: Value, planes: Array, rows: Array, to_rows: bool) -> None:
-    """Between `(G, k, R)` and `(R, k, G)`, a cache line of points at a time. torch takes three times as long."""
+    """Between `(G, k, R)` and `(R, k, G)`, a cache line of points at a time."""
     groups, neighbors, points = planes.shape
     for edge in steps(0, neighbors):
         for group in steps(0, groups):
-            for point in steps(task * _CACHE_LINE, ((task + 1) * _CACHE_LINE).minimum(points)):
+            for point in span_rows(task, points, _CACHE_LINE):
                 if to_rows:
                     rows[point, edge, group] = planes[group, edge, point]
                 else:
@@ -26,7 +26,7 @@ def _transpose(task: Value, planes: Array, rows: Array, to_rows: bool) -> None:
 
 def points_first(planes: Tensor) -> Tensor:
     rows = planes.new_empty(planes.shape[::-1])
-    _transpose(-(-len(rows) // _CACHE_LINE), planes, rows, to_rows=True)
+    _transpose(span_count(len(rows), _CACHE_LINE), planes, rows, to_rows=True)
     return rows
 
 
@@ -34,7 +34,7 @@ def points_first(planes: Tensor) -> Tensor:
 def _mix(task: Value, attention: Array, values: Array, indices: Array, sums: Array, shared: int, groups: int) -> None:
     (points, neighbors, _), lanes = attention.shape, Lanes(0, groups)
     values, indices = values.view(0, shared, groups), indices.view(0, neighbors)
-    for point in steps(task * _SPAN, ((task + 1) * _SPAN).minimum(points)):
+    for point in span_rows(task, points):
         totals = [Variable(vector(0.0, groups)) for _ in range(shared)]
         for edge in steps(0, neighbors):
             for plane, total in enumerate(totals):
@@ -47,7 +47,7 @@ def mixed(attention: Tensor, values: Tensor, indices: Tensor) -> Tensor:
     points, shared, groups = values.shape
     check_rows(indices, points, attention.shape == (points, indices.shape[-1], groups))
     sums = values.new_empty(values.shape)
-    _mix(-(-points // _SPAN), attention, values, indices, sums, shared=shared, groups=groups)
+    _mix(span_count(points), attention, values, indices, sums, shared=shared, groups=groups)
     return sums
 
 
@@ -81,5 +81,5 @@ def gradients(attention: Tensor, values: Tensor, indices: Tensor, upstream: Tens
     of_rows, of_values = torch.empty_like(attention), values.new_zeros(values.shape)
     _gradients(len(indices), attention, values, indices, upstream, of_rows, of_values, shared=shared, groups=groups)
     of_planes = of_rows.new_empty(of_rows.shape[::-1])
-    _transpose(-(-points // _CACHE_LINE), of_planes, of_rows, to_rows=False)
+    _transpose(span_count(points, _CACHE_LINE), of_planes, of_rows, to_rows=False)
     return of_planes, of_values

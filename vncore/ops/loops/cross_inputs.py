@@ -6,14 +6,13 @@ from vncore.ops.activation.formulas import cross_inputs as on_edge
 from vncore.ops.loops.language import Array, Value, steps
 from vncore.ops.loops.launch import loop
 from vncore.ops.loops.rows import check_rows
-
-_SPAN = 256
+from vncore.ops.loops.spans import span_count, span_rows
 
 
 @loop
 def _write(task: Value, features: Array, indices: Array, inputs: Array) -> None:
     (points, _, channels), neighbors = features.shape, indices.shape[-1]
-    for point in steps(task * _SPAN, ((task + 1) * _SPAN).minimum(points)):
+    for point in span_rows(task, points):
         for channel in steps(0, channels):
             center = [features[point, axis, channel] for axis in range(3)]
             for edge in steps(0, neighbors):
@@ -27,5 +26,5 @@ def cross_inputs(features: Tensor, indices: Tensor) -> Tensor:
     points, axes, channels = features.shape
     check_rows(indices, points, axes == 3)
     inputs = features.new_empty(points, indices.shape[-1], 3, 3 * channels)
-    _write(-(-points // _SPAN), features, indices, inputs)
+    _write(span_count(points), features, indices, inputs)
     return inputs

@@ -7,8 +7,7 @@ from torch import Tensor
 
 from vncore.ops.loops.language import WIDTH, Array, Lanes, Value, steps
 from vncore.ops.loops.launch import loop
-
-_TASK_ROWS = 256
+from vncore.ops.loops.spans import span_count, span_rows
 
 
 def tile_lanes(tile: Value, channels: Any, width: int) -> Lanes:
@@ -18,7 +17,7 @@ def tile_lanes(tile: Value, channels: Any, width: int) -> Lanes:
 @loop
 def _copy(task: Value, rows: Array, tiled: Array, width: int, packing: bool) -> None:
     (count, planes, channels), tiles = rows.shape, tiled.shape[0]
-    for row in steps(task * _TASK_ROWS, ((task + 1) * _TASK_ROWS).minimum(count)):
+    for row in span_rows(task, count):
         for tile in steps(0, tiles):
             for plane in steps(0, planes):
                 in_rows, in_tiles = (row, plane, tile_lanes(tile, channels, width)), (tile, row, plane, Lanes(0, width))
@@ -45,10 +44,10 @@ class Tiling(NamedTuple):
     def packed(self, rows: Tensor) -> Tensor:
         """`(R, P, C)` as `(tiles, R, P, width)`."""
         tiled = rows.new_empty(self.tiles, *rows.shape[:2], self.width)
-        _copy(-(-len(rows) // _TASK_ROWS), rows, tiled, width=self.width, packing=True)
+        _copy(span_count(len(rows)), rows, tiled, width=self.width, packing=True)
         return tiled
 
     def unpacked(self, tiled: Tensor) -> Tensor:
         rows = tiled.new_empty(*tiled.shape[1:3], self.channels)
-        _copy(-(-len(rows) // _TASK_ROWS), rows, tiled, width=self.width, packing=False)
+        _copy(span_count(len(rows)), rows, tiled, width=self.width, packing=False)
         return rows

@@ -14,9 +14,9 @@ from vncore.ops.activation.edges import Edges, ProjectedEdges, SingleEdges, Summ
 from vncore.ops.loops.language import Array, Lanes, Value, Variable, steps, vector
 from vncore.ops.loops.launch import loop
 from vncore.ops.loops.rows import check_rows
+from vncore.ops.loops.spans import SPAN, span_count, span_rows
 from vncore.ops.loops.tiles import Tiling, tile_lanes
 
-_SPAN = 256
 _AHEAD = 2
 """Points. The processor does not foresee reads that skip between a point's planes."""
 HALVES = [(axis, half) for half in range(2) for axis in range(3)]
@@ -124,14 +124,14 @@ def over_visits(body: Callable[..., None]) -> Callable[..., None]:
         tiles = (channels + width - 1) // width
         # A task that gathers keeps to one tile, so that the neighbours stay in the cache.
         span, own_tiles = (task // tiles, [task % tiles]) if isinstance(edges, SummedEdges) else (task, None)
-        for point in steps(span * span_size, ((span + 1) * span_size).minimum(edges[0].shape[0])):
+        for point in span_rows(span, edges[0].shape[0], span_size):
             for tile in own_tiles or steps(0, tiles):
                 body(Visit(edges, span, point, tile, tile_lanes(tile, channels, width), channels, inputs), *arguments)
 
-    def run(edges: Edges, *arguments: Tensor | None, span_size: int = _SPAN) -> None:
+    def run(edges: Edges, *arguments: Tensor | None, span_size: int = SPAN) -> None:
         _check_sizes(edges)
         points, _, channels = edges.sizes
-        tiling, tasks, inputs = Tiling(channels), -(-points // span_size), 0
+        tiling, tasks, inputs = Tiling(channels), span_count(points, span_size), 0
         if isinstance(edges, SummedEdges):
             others = tiling.packed(edges.others.unflatten(2, (2, -1)).flatten(1, 2))
             edges, tasks = edges._replace(others=others, indices=edges.indices.flatten(0, 1)), tasks * tiling.tiles
@@ -145,6 +145,6 @@ def over_visits(body: Callable[..., None]) -> Callable[..., None]:
 def summed_over_points(run: Callable[..., None], planes: int, edges: Edges, *arguments: Tensor | None) -> Tensor:
     """`(planes, C)`, from a loop whose last argument takes each span's sums."""
     tiling = Tiling(edges.sizes.channels)
-    totals = tiling.zeros(-(-edges.sizes.points // _SPAN), planes)
+    totals = tiling.zeros(span_count(edges.sizes.points), planes)
     run(edges, *arguments, totals)
     return tiling.unpacked(totals).sum(0, dtype=torch.float64)
