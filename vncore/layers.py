@@ -11,7 +11,7 @@ from vncore.ops.linear import Linear, linear, small_products
 from vncore.precision import full_precision
 
 _LOOP_SIZE = 1 << 15
-"""From this many products on, a loop repays its extra calls."""
+"""From this many numbers on, a loop repays its extra calls."""
 
 
 def dot(first: Tensor, second: Tensor) -> Tensor:
@@ -33,6 +33,10 @@ def vector_relu(vectors: Tensor, directions: Tensor) -> Tensor:
 def mean_pool(features: Tensor) -> Tensor:
     """`(..., N, 3, C)` to `(..., 3, C)`."""
     return features.mean(-3)
+
+
+def _suits_loop(values: Tensor) -> bool:
+    return not torch.compiler.is_compiling() and values.numel() >= _LOOP_SIZE and loops.usable(values)
 
 
 class VNLinear(Linear):
@@ -72,7 +76,7 @@ class VNBlock(nn.Module):
     @full_precision
     def activate(self, products: Tensor) -> Tensor:
         """Finish the block from its linear layer's output."""
-        if not torch.compiler.is_compiling() and products.numel() >= _LOOP_SIZE and loops.usable(products):
+        if _suits_loop(products):
             return self.activate_edges(SingleEdges(products.flatten(0, -3))).view(*products.shape[:-1], -1)
         vectors, directions = products.chunk(2, dim=-1)
         return vector_relu(self.norm(vectors) if self.norm else vectors, directions)
@@ -80,6 +84,24 @@ class VNBlock(nn.Module):
     def activate_edges(self, edges: Edges) -> Tensor:
         """Finish the block on each edge, and take each point's weighted mean: `(R, 3, C)`."""
         return activate_edges(edges, self.norm.lengths if self.norm else None)
+
+
+class VNChain(nn.Sequential):
+    """`VNBlock`s and `VNLinear`s in turn. They are meant to be narrow: for inference a CPU runs them as one loop."""
+
+    @full_precision
+    def forward(self, input: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or not _suits_loop(input) or any(part.training for part in self.modules()):
+            return super().forward(input)
+        from vncore.ops.loops.chain import Block, Mixing, through
+
+        layers = [
+            Block(layer.linear.weight, layer.norm.lengths.running_affine() if layer.norm else None)
+            if isinstance(layer, VNBlock)
+            else Mixing(layer.weight)
+            for layer in self
+        ]
+        return through(input.flatten(0, -3), layers).view(*input.shape[:-1], -1)
 
 
 class VNInvariant(nn.Module):

@@ -2,11 +2,11 @@
 
 from torch import Tensor, nn
 
-from vncore.layers import VNBlock, VNLinear
+from vncore.layers import VNBlock, VNChain, VNLinear
 from vncore.ops.linear import Linear
 
 
-class VNDecoder(nn.Sequential):
+class VNDecoder(VNChain):
     """The paper's decoder: C' -> C' -> C'/2 -> C'/4 -> 1."""
 
     def __init__(self, channels: int) -> None:
@@ -20,7 +20,7 @@ class SkipDecoder(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.bent = nn.Sequential(VNBlock(channels, channels, batch_norm=False), VNLinear(channels, 1))
+        self.bent = VNChain(VNBlock(channels, channels, batch_norm=False), VNLinear(channels, 1))
         self.straight = VNLinear(channels, 1)
 
     def forward(self, descriptors: Tensor) -> Tensor:

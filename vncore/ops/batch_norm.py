@@ -72,6 +72,10 @@ class BatchNorm(nn.Module):
             self.running_var.lerp_(variance * (count / max(count - 1, 1)), self.MOMENTUM)
         return mean, variance
 
+    def running_affine(self) -> Tensor:
+        """The scale and shift `(2, C)` outside training."""
+        return torch.stack(self.affine(self.running_mean, self.running_var))
+
     def affine(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
         """The scale and shift that normalise values with these statistics."""
         scale = self.weight * (variance + self.EPSILON).rsqrt()

@@ -33,7 +33,7 @@ def activate_edges(edges: Edges, norm: BatchNorm | None) -> Tensor:
     if channels != len(norm.weight):
         raise ValueError(f"a batch norm of {len(norm.weight)} channels was given {channels}")
     if not norm.training:
-        return _Activation.apply(torch.stack(norm.affine(norm.running_mean, norm.running_var)), None, *edges)
+        return _Activation.apply(norm.running_affine(), None, *edges)
     moments = _length_moments([part.detach() for part in edges])
     statistics = norm.statistics(moments, points * neighbors)
     return _Activation.apply(torch.stack(norm.affine(*statistics)), torch.stack(statistics), *edges)

@@ -40,6 +40,14 @@ def bent(vector: Vector, direction: Vector, affine: Sequence[Number] | None) -> 
     return [result] if affine is None else [result, [part * inverse_length for part in result]]
 
 
+def output(vector: Vector, direction: Vector, affine: Sequence[Number] | None) -> Vector:
+    """g r."""
+    result, *unit = bent(vector, direction, affine)
+    if affine is None:
+        return result
+    return [affine[0] * own + affine[1] * short for own, short in zip(result, *unit, strict=True)]
+
+
 def gradients(
     vector: Vector, direction: Vector, outer: Vector, share: Number, coefficients: Sequence[Number] | None
 ) -> tuple[Vector, Vector]:

@@ -46,13 +46,11 @@ def edge_sums(edges: Edges, affine: Tensor | None) -> list[Tensor]:
 
 @over_visits
 def _outputs(visit: Visit, affine: Array | None, outputs: Array) -> None:
-    factors = visit.of_channels(affine, 2)
-    planes = zip(*_means(visit, factors), strict=True)
-    visit.store(outputs, [sum_of_products(terms, factors or [1.0]) for terms in planes])
+    (edge,) = visit.edges()
+    visit.store(outputs, formulas.output(edge.vector, edge.direction, visit.of_channels(affine, 2)))
 
 
-def outputs(edges: Edges, affine: Tensor | None) -> Tensor:
-    """Scale A + shift B."""
+def outputs(edges: SingleEdges, affine: Tensor | None) -> Tensor:
     (result,) = empty_sums(edges, None)
     _outputs(edges, affine, result)
     return result

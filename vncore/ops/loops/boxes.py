@@ -61,7 +61,7 @@ def _by_boxes(
             found = least, at = Variable(vector(math.inf)), Variable(vector(math.inf))
             nearest = at_most(to_boxes, reduce(Value.minimum, to_boxes).least_lane()).lowest_bit()
             _search_box(point, boxes.part(cloud, nearest), *found)
-            for box in set_bits(at_most(to_boxes, least.least_lane())):
+            for box in set_bits(at_most(to_boxes, least.least_lane()) & -1 - (1 << nearest)):
                 _search_box(point, boxes.part(cloud, box), *found)
             distances[cloud, query, 0] = distance = least.least_lane()
             rows[cloud, query, 0] = at.where(least <= distance, math.inf).least_lane().long()

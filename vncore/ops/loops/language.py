@@ -87,6 +87,7 @@ class Value:
     __floordiv__, __mod__ = _arithmetic("sdiv"), _arithmetic("srem")
     __and__, __or__ = _arithmetic("and_"), _arithmetic("or_")
     __lshift__, __rshift__ = _arithmetic("shl"), _arithmetic("ashr")
+    __rlshift__ = _arithmetic("shl", reflected=True)
     __lt__, __le__, __gt__, ne = map(_comparison, ["<", "<=", ">", "!="])
 
     def __bool__(self) -> bool:
