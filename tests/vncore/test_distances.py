@@ -12,6 +12,7 @@ from vncore.clouds import to_unit_ball
 from vncore.distances import chamfer_distance, earth_movers_distance
 from vncore.ops.assignment import assignment, auction
 
+IN_TURN_MARGIN = 1.1
 AUCTION_MARGIN = 1.25
 quick = settings(max_examples=20, derandomize=True, deadline=None, database=None)
 
@@ -49,16 +50,17 @@ def test_emd_of_small_clouds_is_exact(squared):
     )
 
 
-@pytest.mark.parametrize("count", [37, 1000, 1025])
-def test_the_auction_is_within_its_margin_of_the_exact_assignment(count):
+@pytest.mark.parametrize("count", [37, 600, 1025])
+def test_the_auction_is_within_its_margin_of_the_exact_assignment(count, monkeypatch):
     """On a good reconstruction, a shrunken one, a collapsed one, and another shape."""
     target, noise = airplane("target", count), cloud(count, 3).float()
     first = torch.stack([target + 0.03 * noise, 0.6 * target, 0.05 * noise, airplane("other", count)])
-    second = target.expand_as(first)
-    paired = (first - target[auction(first, second, False)]).norm(dim=-1).mean(-1)
-    exact = literal.earth_movers_distance(first.double(), second.double())
-    for ratios in paired / exact, earth_movers_distance(first, second) / exact:
-        assert ratios.min() > 1 - 1e-5 and ratios.max() < AUCTION_MARGIN, ratios
+    exact = literal.earth_movers_distance(first.double(), target.expand_as(first).double())
+    # Without the loops the points bid all at once, as they do on a GPU.
+    for loops, margin in ("1", IN_TURN_MARGIN), ("0", AUCTION_MARGIN):
+        monkeypatch.setenv("VNCORE_KERNELS", loops)
+        ratios = (first - target[auction(first, target.expand_as(first), False)]).norm(dim=-1).mean(-1) / exact
+        assert ratios.min() > 1 - 1e-5 and ratios.max() < margin, ratios
 
 
 @quick

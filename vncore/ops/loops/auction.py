@@ -1,13 +1,16 @@
-"""One round of the auction in `vncore.ops.assignment`, with no cost matrix."""
+"""One round of the auction in `vncore.ops.assignment`, with no cost matrix.
+
+A cloud's points bid in turn, and each sees the prices that those before it left. Bidding all at once, as on a GPU, the
+points of a shrunken cloud would crowd on a few items.
+"""
 
 from functools import partial
 
-import torch
 from torch import Tensor
 
 from vncore.ops.loops.language import Array, Lanes, Value, steps, when
 from vncore.ops.loops.launch import loop
-from vncore.ops.loops.search import share_of, squared_gaps, task_count
+from vncore.ops.loops.search import squared_gaps
 from vncore.ops.loops.selection import Plan, least
 
 _BEST_TWO = Plan.of(2)
@@ -17,7 +20,7 @@ _TINY = 1e-30
 """Keeps the estimate of a root finite where two points coincide."""
 
 
-def _costs(bidder: Array, market: Array, squared: bool, places: list[Lanes]) -> list[Value]:
+def _costs(bidder: list[Value], market: Array, squared: bool, places: list[Lanes]) -> list[Value]:
     gaps = squared_gaps(bidder, market, 3, places)
     distances = gaps if squared else [gap * (gap + _TINY).rsqrt() for gap in gaps]
     return [distance + market[_PRICE, lanes] for distance, lanes in zip(distances, places, strict=True)]
@@ -25,32 +28,32 @@ def _costs(bidder: Array, market: Array, squared: bool, places: list[Lanes]) -> 
 
 @loop
 def _bid(
-    task: Value,
+    cloud: Value,
     bidders: Array,
-    market: Array,
+    items: Array,
     offers: Array,
-    new_offers: Array,
     choices: Array,
     increments: Array,
     room: Array,
     squared: bool,
 ) -> None:
-    clouds, count = offers.shape
-    for place in steps(*share_of(clouds * count, task, room.shape[0])):
-        cloud, row = place // count, place % count
+    """A cloud's part of the `room` holds its items axis by axis, their prices, and a row of costs."""
+    market, count = room.part(cloud), offers.shape[1]
+    for item in steps(0, count):
+        for axis in range(3):
+            market[axis, item] = items[cloud, axis, item]
+        market[_PRICE, item] = (offers[cloud, item] >> 32).as_float()
+    for row in steps(0, count):
         with when((offers[cloud, choices[cloud, row]] & 0xFFFFFFFF).ne(row + 1)):
-            costs = partial(_costs, bidders.part(cloud, row), market.part(cloud), squared)
-            found = least(costs, count, 2, _BEST_TWO, room.part(task))
+            point = [bidders[cloud, axis, row] for axis in range(3)]
+            found = least(partial(_costs, point, market, squared), count, 2, _BEST_TWO, market.part(_PRICE + 1))
             (best, item), (second_best, _) = found.at(0), found.at(1)
-            price = market[cloud, _PRICE, item] + (second_best - best) + increments[cloud]
-            new_offers.raise_to((cloud, item), (price.bits() & 0x7FFFFFFF) << 32 | row + 1)
-            choices[cloud, row] = item
+            market[_PRICE, item] = price = market[_PRICE, item] + (second_best - best) + increments[cloud]
+            offers[cloud, item], choices[cloud, row] = (price.bits() & 0x7FFFFFFF) << 32 | row + 1, item
 
 
 def bid(bidders: Tensor, items: Tensor, offers: Tensor, choices: Tensor, increments: Tensor, squared: bool) -> Tensor:
-    (clouds, count), new_offers = offers.shape, offers.clone()
-    market, tasks = _BEST_TWO.room((clouds, _PRICE + 1), count), task_count(clouds * count * count)
-    market[:, :_PRICE, :count], market[:, _PRICE, :count] = items.mT, (offers >> 32).int().view(torch.float32)
-    room = _BEST_TWO.room((tasks,), count)
-    _bid(tasks, bidders, market, offers, new_offers, choices, increments, room, squared=squared)
-    return new_offers
+    clouds, count = offers.shape
+    room = _BEST_TWO.room((clouds, _PRICE + 2), count)
+    _bid(clouds, bidders.mT, items.mT, offers, choices, increments, room, squared=squared)
+    return offers

@@ -118,6 +118,11 @@ class Value:
         builder = BUILDER.get()
         return Value(builder.zext(builder.bitcast(self.raw, ir.IntType(getattr(self.type, "count", 32))), LONG))
 
+    def as_float(self) -> "Value":
+        """The float with this integer's lowest 32 bits."""
+        builder = BUILDER.get()
+        return Value(builder.bitcast(builder.trunc(self.raw, INT), FLOAT))
+
     def long(self) -> "Value":
         return Value(BUILDER.get().fptosi(self.raw, LONG))
 
@@ -223,10 +228,6 @@ class Array:
         builder.call(
             builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=signature), [place, reading, keep_near, data]
         )
-
-    def raise_to(self, indices: Any, value: Value) -> None:
-        """Keep the greater integer, whatever other threads write there."""
-        BUILDER.get().atomic_rmw("max", self._place(indices)[0], value.raw, "monotonic")
 
 
 def when(condition: Value) -> AbstractContextManager:

@@ -25,7 +25,7 @@ def share_of(count: Value, task: Value, tasks: Value) -> tuple[Value, Value]:
     return count * task // tasks, count * (task + 1) // tasks
 
 
-def squared_gaps(point: Array, planes: Array, dimensions: Any, places: list[Lanes]) -> list[Value]:
+def squared_gaps(point: Any, planes: Array, dimensions: Any, places: list[Lanes]) -> list[Value]:
     """From a point to those at each place in a cloud that is stored axis by axis."""
     sums = [Variable(vector(-0.0)) for _ in places]  # adding to -0 costs nothing
     for axis in range(dimensions) if isinstance(dimensions, int) else steps(0, dimensions):
