@@ -1,7 +1,6 @@
 """Distances between clouds `(B, N, 3)`, with gradients for both."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from vncore.neighbors import nearest_neighbors
@@ -9,14 +8,14 @@ from vncore.ops.assignment import assignment
 from vncore.precision import full_precision
 
 
-def _gaps(first: Tensor, second: Tensor, squared: bool) -> Tensor:
+def _terms(gaps: Tensor, squared: bool) -> Tensor:
     """`(B, N, 3)` or `(B, N, 1)`, which add up to each pair's distance."""
-    return F.mse_loss(first, second, reduction="none") if squared else (first - second).norm(dim=-1, keepdim=True)
+    return gaps * gaps if squared else torch.linalg.vector_norm(gaps, dim=-1, keepdim=True)
 
 
 def _to_nearest(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     rows = nearest_neighbors(first, second, 1).indices.expand(-1, -1, 3)
-    return _gaps(first if first.shape[-1] == 3 else first[..., :3], second.gather(1, rows), squared)
+    return _terms((first if first.shape[-1] == 3 else first[..., :3]) - second.gather(1, rows), squared)
 
 
 @full_precision
@@ -29,8 +28,8 @@ def chamfer_distance(first: Tensor, second: Tensor, squared: bool = True) -> Ten
         there, back = _to_nearest(first, second, squared), _to_nearest(second, first, squared)
         return there.sum(2).mean(1) + back.sum(2).mean(1)
     # Both directions as one batch: half as many operations, which are the whole cost for small clouds.
-    gaps = _to_nearest(torch.cat([first, second]), torch.cat([second, first]), squared)
-    return gaps.view(2, len(first), -1).sum((0, 2)) / first.shape[1]
+    terms = _to_nearest(torch.cat([first, second]), torch.cat([second, first]), squared)
+    return terms.view(2, first.shape[0], -1).sum((0, 2)) / first.shape[1]
 
 
 @full_precision
@@ -42,4 +41,4 @@ def earth_movers_distance(first: Tensor, second: Tensor, squared: bool = False) 
     if first.shape != second.shape:
         raise ValueError(f"EMD needs clouds of one shape, got {tuple(first.shape)} and {tuple(second.shape)}")
     partners = assignment(first, second, squared)
-    return _gaps(first, second.gather(1, partners[..., None].expand_as(first)), squared).sum(2).mean(1)
+    return _terms(first - second.gather(1, partners[..., None].expand_as(first)), squared).sum((1, 2)) / first.shape[1]

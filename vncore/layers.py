@@ -128,5 +128,5 @@ class VNInvariant(nn.Module):
         frame = self.frame(self.first.activate(products))
         own_weight, global_weight = self.output.weight.unflatten(1, (3, -1)).split(self.widths, dim=2)
         own = linear(small_products(frame.mT, features).flatten(-2), own_weight.flatten(1), self.output.bias)
-        shared = torch.einsum("bxg,ofg->bxfo", global_feature, global_weight).flatten(1, 2)
+        shared = linear(global_feature, global_weight.flatten(0, 1)).unflatten(-1, (-1, 3)).mT.flatten(1, 2)
         return torch.baddbmm(own, frame.flatten(-2), shared)

@@ -49,9 +49,9 @@ class Neighbors(NamedTuple):
 
 def nearest_neighbors(queries: Tensor, references: Tensor, k: int) -> Neighbors:
     """The `k` rows of `references` `(B, N, D)` nearest to each of `queries` `(B, M, D)`; all N if there are fewer."""
-    asked, given = tuple(queries.shape), tuple(references.shape)
-    if len(asked) != 3 or len(given) != 3 or asked[::2] != given[::2]:
-        raise ValueError(f"expected (B, M, D) and (B, N, D), got {asked} and {given}")
+    asked, given = queries.shape, references.shape
+    if len(asked) != 3 or len(given) != 3 or asked[0] != given[0] or asked[2] != given[2]:
+        raise ValueError(f"expected (B, M, D) and (B, N, D), got {tuple(asked)} and {tuple(given)}")
     if k < 1 or not given[1]:
         raise ValueError(f"cannot find {k} neighbours among {given[1]} rows")
     if queries.dtype != torch.float32 or references.dtype != torch.float32:

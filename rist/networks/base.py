@@ -23,5 +23,6 @@ class RistNetwork(Network):
         A point's transform is linear in its local vector h, so the descriptor is h M + m, where the shape's
         [M; m] is the transform's last layer contracted with Z. The transform itself is never formed.
         """
-        descriptors = batched_linear(local, shapes[:, :, :-1].mT.flatten(1, 2), shapes[:, :, -1].flatten(1))
+        weights, biases = shapes.transpose(1, 2).flatten(2).split(local.shape[-1], dim=1)
+        descriptors = batched_linear(local, weights.mT, biases[:, 0])
         return self.decode(descriptors.unflatten(-1, (shapes.shape[1], -1))).transpose(1, 2)

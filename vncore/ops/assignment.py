@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -27,9 +28,11 @@ def assignment(first: Tensor, second: Tensor, squared: bool) -> Tensor:
     if not first.is_cpu or first.shape[1] > EXACT_POINTS:
         return auction(first, second, squared)
     from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
 
-    costs = torch.cdist(first.double(), second.double()).pow(1 + squared).numpy()
-    return torch.stack([torch.from_numpy(linear_sum_assignment(cost)[1]) for cost in costs])
+    metric = "sqeuclidean" if squared else "euclidean"
+    costs = (cdist(*clouds, metric) for clouds in zip(first.numpy(), second.numpy(), strict=True))
+    return torch.from_numpy(np.stack([linear_sum_assignment(cost)[1] for cost in costs]))
 
 
 def auction(first: Tensor, second: Tensor, squared: bool) -> Tensor:

@@ -29,7 +29,7 @@ def opaque[**Parameters, Result](
 
         def call(*args: Any) -> Result:
             # Outside the compiler the operator would only add overhead, and the second it takes to import Dynamo.
-            with torch.no_grad():
+            with torch.set_grad_enabled(False):
                 return operator(*args) if torch.compiler.is_compiling() else plain(*args)
 
         return call  # type: ignore[return-value]

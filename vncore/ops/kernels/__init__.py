@@ -35,6 +35,7 @@ def wanted() -> bool:
 
 def usable(values: Tensor) -> bool:
     """Whether a kernel should take `values`."""
-    if values.dtype != torch.float32 or not wanted():
+    interprets = os.environ.get("TRITON_INTERPRET") == "1"
+    if not (interprets or values.is_cuda) or values.dtype != torch.float32 or not wanted():
         return False
-    return os.environ.get("TRITON_INTERPRET") == "1" or (values.is_cuda and triton_works())
+    return interprets or triton_works()

@@ -28,9 +28,10 @@ class Plan(NamedTuple):
     folded: bool
     """Whether one vector's lanes are groups enough."""
 
-    @classmethod
-    def of(cls, k: int) -> "Plan":
-        return cls(-(-k // WIDTH), 4 * k <= WIDTH)
+    @staticmethod
+    @functools.cache
+    def of(k: int) -> "Plan":
+        return Plan(-(-k // WIDTH), 4 * k <= WIDTH)
 
     @property
     def step(self) -> int:
