@@ -27,11 +27,13 @@ def test_cases_print_our_time_beside_the_literal_one(capsys):
     assert all(len(row) == 8 and row[2].endswith("s ") and row[4].endswith("s ") for row in rows)
 
 
+@pytest.mark.slow
 def test_every_feature_is_timed_from_python(capsys):
     cases = [name for name in command.CASES if name.endswith("-api")]
     assert [row[2].endswith("s ") for row in table_rows(capsys, *cases)] == [True] * len(cases)
 
 
+@pytest.mark.slow
 def test_a_command_is_timed_on_the_files_of_its_task(capsys):
     assert table_rows(capsys, "examples-command")[0][1].strip() == "2 shapes from 5 examples"
 

@@ -6,6 +6,7 @@ from torch._dynamo.utils import counters
 from torch.overrides import TorchFunctionMode
 
 from tests.commands import BRIEF
+from tests.sweeps import sweep
 from vncore.cli.configs import SHIPPED, read_config_chain
 from vncore.training import module
 
@@ -66,7 +67,7 @@ def test_each_kind_of_copy_is_noticed():
     assert [name for name, _ in copies.found] == ["new_tensor", "tensor", "to", "__getitem__"]
 
 
-@pytest.mark.parametrize("name", distinct_configs())
+@pytest.mark.parametrize("name", sweep(distinct_configs(), "rist_oriented"))
 def test_after_two_steps_nothing_is_compiled_or_copied_from_the_host(name, commands, monkeypatch):
     frames, copies = [], HostCopies()
 

@@ -106,6 +106,7 @@ def test_the_canonical_loss_teaches_part_transfer(before_and_after):
 
 
 @pytest.mark.parametrize(("loss", "steps"), [(PairLoss(), 120), (AxesLoss(), 60)], ids=["pairs", "axes"])
+@pytest.mark.slow
 def test_the_papers_network_learns_a_consistent_pose(loss, steps, before_and_after):
     network = Choir([8, 16], 6, width=16, blocks=1, attention_neighbors=4, moments=True)
     scorer, options = OrientationScorer(96, 1, 1), {"batch_size": 12, "num_points": 96, "partners": 5}
@@ -120,6 +121,7 @@ def test_known_poses_teach_the_scored_orienter_a_consistent_one(before_and_after
     assert after < before / 2
 
 
+@pytest.mark.slow
 def test_known_poses_teach_the_general_orienter_a_consistent_one(before_and_after):
     scorer, options = OrientationScorer(SCORED_POINTS, 1, 1), {"batch_size": 6, "num_points": SCORED_POINTS}
     network = GeneralChoir(fields=(1, 2, 4))
@@ -127,6 +129,7 @@ def test_known_poses_teach_the_general_orienter_a_consistent_one(before_and_afte
     assert after < before / 2
 
 
+@pytest.mark.slow
 def test_the_joint_loss_teaches_both_networks_part_transfer_between_rotated_shapes(before_and_after):
     class BehindItsOrienter(LearnedPartAlone):
         def encode(self, points):

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 import choir
 import rist
 from tests.commands import metrics_of
+from tests.sweeps import sweep
 from tests.tiny_data import tiny_shape
 from vncore.cli.configs import find_config
 from vncore.store.checkpoints import KEY, read_checkpoint, shipped_models
@@ -16,7 +17,7 @@ TURN = Rotation.from_rotvec([1, 2, 0.5])
 ARM = 3
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sweep(NAMES, "all", "airplane"))
 def test_each_matcher_holds_the_orienter_of_its_name_and_no_local_path(name):
     points = tiny_shape("chair", "a", 512).points
     own, held = (choir.load(model).orient(points).rotation for model in (name, shipped_models("rist")[name]))

@@ -10,6 +10,7 @@ import pytest
 import choir
 from tests import tiny_data
 from tests.commands import BRIEF, MAINS, ROOT, Commands, best, metrics_of
+from tests.sweeps import sweep
 from vncore.cli import stages
 from vncore.cli.configs import find_config
 
@@ -45,7 +46,11 @@ def in_a_users_folder(tmp_path, monkeypatch, no_pictures):
     sys.modules.pop("my_network", None)
 
 
-@pytest.mark.parametrize("line", dict.fromkeys(line for page in GUIDES for line in lines(page)))
+LINES = dict.fromkeys(line for page in GUIDES for line in lines(page))
+QUICK_LINES = [line for line in LINES if "RUN" in line or SHIPPED_CONFIG.fullmatch(line)]
+
+
+@pytest.mark.parametrize("line", sweep(LINES, *QUICK_LINES))
 def test_guide_command(line, commands, shapenetpart, keypointnet, rist_run, tmp_path):
     if SHIPPED_CONFIG.fullmatch(line):  # test_configs.py trains each one
         assert find_config(line.split()[-1]).is_file()

@@ -98,7 +98,7 @@ class VNChain(nn.Sequential):
         layers = [
             Block(layer.linear.weight, layer.norm.lengths.running_affine() if layer.norm else None)
             if isinstance(layer, VNBlock)
-            else Mixing(layer.weight)
+            else Mixing(layer.get_parameter("weight"))
             for layer in self
         ]
         return through(input.flatten(0, -3), layers).view(*input.shape[:-1], -1)

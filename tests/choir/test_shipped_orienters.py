@@ -14,6 +14,7 @@ from choir.floors import Standing
 from choir.networks.recognition import recognize
 from datamodules.sources import load_split
 from tests.choir.networks.test_general import square_table
+from tests.sweeps import sweep
 from tests.tiny_data import tiny_shape
 from vncore.store.checkpoints import shipped_models
 
@@ -40,7 +41,7 @@ def tilt(pose):
     return np.degrees(np.arccos(np.clip(pose.rotation[1] @ TURN.apply(UP), -1, 1)))
 
 
-@pytest.mark.parametrize("name", sorted(shipped_models("choir")))
+@pytest.mark.parametrize("name", sweep(sorted(shipped_models("choir")), "all", "laptop"))
 def test_each_orienter_stands_real_shapes_up_and_an_untrained_one_does_not(name, real_data):
     kind = "chair" if name in ("all", "fragments", "general", "nine") else name
     shapes = load_split("shapenetpart", real_data / "shapenetpart", [kind], "val").points[:5]

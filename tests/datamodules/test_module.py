@@ -65,13 +65,14 @@ def test_a_test_rotation_depends_on_the_seed_and_the_shape_alone(shapenetpart):
     assert not torch.allclose(rotations(), rotations(seed=1))
 
 
-@pytest.mark.parametrize(("context", "workers"), [("fork", 2), ("spawn", 1)])
+@pytest.mark.parametrize(("context", "workers"), [("fork", 2), pytest.param("spawn", 1, marks=pytest.mark.slow)])
 def test_workers_give_the_same_evaluation_batches(context, workers, shapenetpart):
     loader = module(shapenetpart, "test").test_dataloader()
     parallel = DataLoader(loader.dataset, None, num_workers=workers, multiprocessing_context=context)
     torch.testing.assert_close(list(parallel), list(loader), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_training_rotations_differ_across_workers_and_epochs(shapenetpart):
     data = module(shapenetpart, rotate_train=True, num_workers=2, steps_per_epoch=4)
     corners = torch.cat([batch["rotation"][:, 0, 0] for epoch in (0, 1) for batch in training_batches(data, epoch)])

@@ -95,6 +95,7 @@ def test_bad_arguments_are_named(call, cause):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.slow
 def test_a_million_points_fit_in_memory_and_imports_stay_light():
     script = """
 import re, sys, choir, rist, rist.commands.match, choir.commands.orient

@@ -10,6 +10,7 @@ import torch
 import rist
 from rist.losses.canonical import CanonicalLoss
 from rist.networks.descriptors import descriptors, local_moments
+from tests.sweeps import sweep
 from tests.tiny_data import tiny_shape
 from vncore.clouds import to_unit_spread
 from vncore.neighbors import nearest_point
@@ -45,7 +46,7 @@ def test_it_rebuilds_generated_shapes_from_their_own_transforms(name):
     assert trained < 0.3 < 0.8 < untrained
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", sweep(NAMES, "all", "airplane"))
 @torch.no_grad()
 def test_it_carries_real_parts_as_no_untrained_network_does(name, real_data):
     category = name if name in FILES else "chair"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-Point = Sequence[float] | np.ndarray
+type Point = Sequence[float] | np.ndarray
 
 _ANGLES = np.arange(12) * np.pi / 6
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)

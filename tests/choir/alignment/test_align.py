@@ -153,6 +153,7 @@ def test_an_anchor_is_scored_as_if_it_had_been_left_out():
     assert TurnRegression(table).scores(table[:1], torch.tensor([0])) == pytest.approx(without, abs=0.02)
 
 
+@pytest.mark.slow
 def test_real_mugs_are_not_turned_upside_down(real_data):
     with h5py.File(next((real_data / "shapenetpart").rglob("ply_data_train7.h5"))) as file:
         mugs = file["data"][:100]

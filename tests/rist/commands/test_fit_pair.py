@@ -40,6 +40,7 @@ def test_labels_change_neither_the_weights_nor_the_choice_of_checkpoint(commands
     assert {state.get("monitor") for state in results[0]["callbacks"].values()} <= {None, "val/loss"}
 
 
+@pytest.mark.slow
 def test_a_fresh_process_can_start_from_the_shipped_weights(commands, tmp_path):
     root = tiny_data.write_shapenetpart_hdf5(tmp_path / "data", ["chair"])
     assert best(commands.spawn("rist", "fit-pair", f"--data.root={root}", "--init_from=all", *BRIEF)).is_file()

@@ -45,6 +45,7 @@ def test_a_shortened_run_is_marked(commands, config, shapenetpart, in_process, c
     assert "* Shortened or changed by --trainer.max_epochs:" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_stopped_run_is_not_tabulated(commands, config, shapenetpart):
     stop = callback("Signal", number=signal.SIGTERM.value, step=2)
     assert commands.exit_code("choir", "compare", config, "--each", "cap", "--data.root", shapenetpart, *stop) == 1

@@ -11,6 +11,7 @@ import choir
 import rist
 from tests import tiny_data
 from tests.commands import BRIEF, TINY_CHOIR, TINY_RIST, best, last, metrics_of
+from tests.sweeps import sweep
 from vncore.cli.configs import SHIPPED, find_config, read_config_chain
 
 NAMES = sorted(path.relative_to(SHIPPED).with_suffix("").as_posix() for path in SHIPPED.rglob("*.yaml"))
@@ -51,9 +52,22 @@ NARROW = {"Rist": ["--model.network.channels=8", "--model.network.hidden=16"]}
 """The paper's RIST has millions of weights, which take longer to save than to train for a step."""
 
 
+def program_of(name):
+    return "rist" if name.rpartition("/")[2].startswith("rist") else "choir"
+
+
 @pytest.mark.parametrize("name", TRAINED)
+def test_config_is_accepted(name, commands, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        commands.exit_code(program_of(name), "fit", "--config", name, "--print_config")
+    assert yaml.safe_load(capsys.readouterr().out)["model"]["network"]["class_path"].endswith(
+        merged(name)["model.network"]
+    )
+
+
+@pytest.mark.parametrize("name", sweep(TRAINED, "rist_airplane", "rist_oriented", "choir_airplane", "choir_scored"))
 def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet, tmp_path):
-    program, settings = "rist" if name.rpartition("/")[2].startswith("rist") else "choir", merged(name)
+    program, settings = program_of(name), merged(name)
     root = {"keypointnet": keypointnet, "generated": "null"}.get(settings.get("data.dataset"), shapenetpart)
     if settings.get("data.dataset") == "mixed":
         from tests.tiny_mix import write_mixed

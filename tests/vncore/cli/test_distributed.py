@@ -9,6 +9,7 @@ from lightning.pytorch import Callback
 
 from tests import tiny_data
 from tests.commands import BRIEF, ROOT, TINY_CHOIR, TWO_PROCESSES, best, metrics_of
+from tests.sweeps import sweep
 
 ENVIRONMENT = {"PYTHONPATH": str(ROOT)}
 
@@ -48,17 +49,20 @@ def test_transfer_scores_do_not_depend_on_the_process_count(commands, rist_run, 
     assert "test/pck_auc" in metrics
 
 
-def test_ranks_hold_equal_weights_and_orientation_scores_agree(commands, uneven, tmp_path):
+@pytest.mark.parametrize("launcher", sweep(["torchrun", "lightning"], "torchrun"))
+def test_ranks_hold_equal_weights_and_orientation_scores_agree(launcher, commands, uneven, tmp_path):
     callback = [f"--trainer.callbacks={__name__}.SaveEachRank", f"--trainer.callbacks.folder={tmp_path}"]
     flags = [
         *uneven,
-        *TWO_PROCESSES,
         *callback,
         "--data.rotate_train=true",
         "--data.val_shapes=7",
         "--data.eval_batch_size=3",
     ]
-    folder = commands.spawn("choir", "fit", *TINY_CHOIR, *flags, env=os.environ | ENVIRONMENT)
+    if launcher == "torchrun":
+        folder = commands.launch("choir", "fit", *TINY_CHOIR, *flags)
+    else:
+        folder = commands.spawn("choir", "fit", *TINY_CHOIR, *flags, *TWO_PROCESSES, env=os.environ | ENVIRONMENT)
     (first, first_rotations), (second, second_rotations) = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
     assert any("running_mean" in name for name in first)
     torch.testing.assert_close(first, second, rtol=0, atol=0)

@@ -2,11 +2,11 @@
 
 import csv
 import json
+import multiprocessing
 import os
 import shutil
 import signal
-import subprocess
-import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -67,27 +67,25 @@ def test_one_seed_gives_one_result_in_separate_folders(commands, shapenetpart):
         assert_same_weights(last(first), last(other))
 
 
-KILLED = """
-import os, signal, sys
-from pathlib import Path
-from rist.__main__ import main
-write = Path.write_bytes
-def cut_save(path, content):
-    write(path, content)
-    if "last" in path.name and path.with_name("last.ckpt").exists():
-        os.truncate(path, 1000)
-        os.kill(os.getpid(), signal.SIGKILL)
-Path.write_bytes = cut_save
-main(sys.argv[1:])
-"""
-
-
 def test_a_run_killed_in_a_save_resumes_to_the_weights_of_a_whole_one(commands, shapenetpart, tmp_path):
     args = ["fit", *TINY_RIST, "--data.root", shapenetpart, "--trainer.max_epochs=3", "--trainer.log_every_n_steps=1"]
-    # With nothing on the path, this also shows that training needs no compiler.
-    command = [sys.executable, "-c", KILLED, *commands.args(*args)]
-    killed = subprocess.run(command, env={**os.environ, "PATH": str(tmp_path)}, capture_output=True, timeout=300)
-    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    write = Path.write_bytes
+
+    def cut_save(path, content):
+        write(path, content)
+        if "last" in path.name and path.with_name("last.ckpt").exists():
+            os.truncate(path, 1000)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def run_until_killed():
+        # With nothing on the path, this also shows that training needs no compiler.
+        Path.write_bytes, os.environ["PATH"] = cut_save, str(tmp_path)
+        commands.exit_code("rist", *args)
+
+    killed = multiprocessing.get_context("fork").Process(target=run_until_killed)
+    killed.start()
+    killed.join(300)
+    assert killed.exitcode == -signal.SIGKILL
     (folder,) = commands.folders()
     assert commands.run("rist", "fit", "--ckpt_path", last(folder)) is None
     assert_same_weights(last(folder), last(commands.run("rist", *args)))
@@ -128,6 +126,7 @@ def test_mixed_precision_steps_stay_finite(config, commands, shapenetpart):
     assert any(state["exp_avg"].any() for state in optimizer.values())
 
 
+@pytest.mark.slow
 def test_a_compiled_step_saves_and_loads_eager_weights(commands, rist_run, shapenetpart, monkeypatch):
     compiled, compile_ = [], torch.compile
     monkeypatch.setattr(torch, "compile", lambda step, **_: compiled.append(step) or compile_(step, backend="eager"))

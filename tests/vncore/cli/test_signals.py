@@ -42,6 +42,7 @@ def test_sigterm_ends_a_test_without_results(commands, shapenetpart, monkeypatch
     assert not list(commands.root.rglob("results.json"))
 
 
+@pytest.mark.slow
 def test_sigterm_to_one_of_two_processes_stops_both_at_one_step(commands, toy):
     args = commands.args(*toy, *TWO_PROCESSES, *callback("Signal", number=signal.SIGTERM.value, step=1, rank=1))
     result = subprocess.run([sys.executable, "-m", *args], cwd=ROOT, capture_output=True, text=True, timeout=300)

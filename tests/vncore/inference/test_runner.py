@@ -44,6 +44,7 @@ def test_a_device_without_float64_is_refused_at_once():
         NetworkRunner(torch.nn.Identity(), "mps")
 
 
+@pytest.mark.slow
 def test_the_default_type_changes_no_result(pytestconfig):
     run = subprocess.run(
         [sys.executable, "-c", UNDER_FLOAT64], capture_output=True, text=True, cwd=pytestconfig.rootpath

@@ -45,7 +45,7 @@ def run_process(rank, folder):
 
 
 def test_two_processes_train_as_one(tmp_path):
-    mp.start_processes(run_process, (tmp_path,), 2, start_method="spawn")
+    mp.start_processes(run_process, (tmp_path,), 2, start_method="fork")
     first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
     actual = {name: (first[name] + second[name]) / 2 for name in first}
     # The running variance's correction for the sample's size counts one process's rows.

@@ -10,6 +10,7 @@ from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
 from rist.networks.parts import Encoder
 from tests.literal.compare import assert_agree, cloud, unsettle
+from tests.sweeps import sweep
 from vncore.training.acceleration import fused
 
 MODELS = {
@@ -18,7 +19,7 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", sweep(MODELS, "rist"))
 def test_a_loss_compiles_to_one_graph_with_the_same_results(name):
     torch.manual_seed(0)
     build, loss = MODELS[name]

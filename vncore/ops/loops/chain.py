@@ -40,13 +40,13 @@ def _products(weight: Array, rows: list[Value], inputs: Array) -> list[list[Vari
 
 
 def _apply(layer: Any, inputs: Array, outputs: Array) -> None:
-    channels = _channels(layer)
+    channels, weight, affine = _channels(layer), layer.weight, getattr(layer, "affine", None)
     for channel in steps(0, channels):
         if isinstance(layer, Block):
-            factors = layer.affine and [vector(layer.affine[row, channel]) for row in range(2)]
-            planes = formulas.output(*_products(layer.weight, [channel, channels + channel], inputs), factors)
+            own, direction = _products(weight, [channel, channels + channel], inputs)
+            planes = formulas.output(own, direction, affine and [vector(affine[row, channel]) for row in range(2)])
         else:
-            (planes,) = _products(layer.weight, [channel], inputs)
+            (planes,) = _products(weight, [channel], inputs)
         for axis, plane in enumerate(planes):
             outputs[channel, axis, Lanes()] = plane
 

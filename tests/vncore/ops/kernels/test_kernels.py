@@ -17,7 +17,16 @@ triton = pytest.importorskip("triton", reason="the kernels need Triton: pip inst
 
 
 def run_checks(interpret):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", Path(__file__).with_name("checks.py")]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--noconftest",
+        Path(__file__).with_name("checks.py"),
+    ]
     run = subprocess.run(command, env={**os.environ, "TRITON_INTERPRET": interpret}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
 
