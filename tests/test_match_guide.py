@@ -3,11 +3,14 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from rist.__main__ import main
 
 GUIDE = Path(__file__).parents[1] / "docs" / "match.md"
 
 
+@pytest.mark.slow
 def test_the_examples_run_and_give_what_the_guide_says(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, namespace = GUIDE.read_text(encoding="utf-8"), {}

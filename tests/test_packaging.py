@@ -5,6 +5,8 @@ import subprocess
 import sys
 import sysconfig
 
+import pytest
+
 from tests.commands import BRIEF, ROOT
 
 
@@ -14,6 +16,7 @@ def run(*command, **options):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_loading_a_model_imports_no_training_or_plotting_library():
     code = "import sys, rist, choir; rist.load(); choir.load(); print(*sys.modules, end='')"
     loaded = set(run(sys.executable, "-c", code).split())

@@ -38,6 +38,7 @@ def test_every_file_is_oriented_and_the_known_ones_stand_upright(tmp_path):
         assert degrees_between(rotations[name], [forward, up, np.cross(forward, up)]) < 20, name
 
 
+@pytest.mark.slow
 def test_every_file_is_matched(tmp_path):
     source = FILES / "shapenet_v2_chair_88382b87.ply"
     assert rist_main(["match", str(source), *map(str, FILES.iterdir()), "--output", str(tmp_path)]) == 0

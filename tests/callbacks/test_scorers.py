@@ -119,6 +119,7 @@ def test_a_sphere_renders_round():
 
 
 @pytest.mark.parametrize(("rotated", "expected"), [("false", 50.7), ("true", 18.2)])
+@pytest.mark.slow
 def test_nearest_neighbours_reproduce_the_reference_on_real_airplanes(rotated, expected, commands, real_data):
     flags = ["--data.root", real_data / "shapenetpart", "--data.categories=[airplane]", f"--data.rotate_test={rotated}"]
     folder = commands.run("rist", "test", "--config=baselines/nearest_neighbor", *flags, "--transfer.test_pairs=1023")

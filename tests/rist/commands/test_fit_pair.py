@@ -13,6 +13,7 @@ def weights(path):
     return read_checkpoint(path)["state_dict"]
 
 
+@pytest.mark.slow
 def test_one_checkpoint_holds_both_networks_and_resuming_trains_both(commands, tmp_path, capsys):
     root = tiny_data.write_folder(tmp_path / "data", ["teapot"])
     folder = commands.run("rist", "fit-pair", "--data.dataset=folder", "--data.root", root, *BRIEF)

@@ -65,7 +65,7 @@ def test_config_is_accepted(name, commands, capsys):
     )
 
 
-@pytest.mark.parametrize("name", sweep(TRAINED, "rist_airplane", "rist_oriented", "choir_airplane", "choir_scored"))
+@pytest.mark.parametrize("name", sweep(TRAINED, "rist_airplane", "rist_oriented", "choir_scored"))
 def test_config_trains_resumes_and_loads(name, commands, shapenetpart, keypointnet, tmp_path):
     program, settings = program_of(name), merged(name)
     root = {"keypointnet": keypointnet, "generated": "null"}.get(settings.get("data.dataset"), shapenetpart)
@@ -154,7 +154,7 @@ def test_checkpoint_is_scored_on_other_data_by_its_labels(dataset, category, exp
 
 
 @pytest.mark.parametrize(("program", "tiny"), [("rist", TINY_RIST), ("choir", TINY_CHOIR)])
-@pytest.mark.parametrize("dataset", ["folder", "atlasnet", "scanobjectnn", "keypointnet"])
+@pytest.mark.parametrize("dataset", sweep(["folder", "atlasnet", "scanobjectnn", "keypointnet"], "folder"))
 def test_both_commands_fit_and_test_on_each_data_set(program, tiny, dataset, commands, tmp_path):
     category = "teapot" if dataset == "folder" else "chair"
     root = getattr(tiny_data, f"write_{dataset}")(tmp_path / "data", [category])
@@ -176,6 +176,7 @@ def test_bare_choir_fit_says_that_its_shapes_are_generated(commands, caplog, mon
 
 
 @pytest.mark.pictures
+@pytest.mark.slow
 def test_segmenter_behind_an_orienter_ignores_rotation(commands, shapenetpart):
     data = [f"--data.root={shapenetpart}", "--data.categories=[chair,car]"]
     folder = commands.run("choir", "fit", "--config=choir_segmentation", *BRIEF, *data)

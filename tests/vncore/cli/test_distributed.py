@@ -70,6 +70,7 @@ def test_ranks_hold_equal_weights_and_orientation_scores_agree(launcher, command
     assert "val/loss" in assert_same_scores(commands, "choir", "validate", "--ckpt_path", best(folder))
 
 
+@pytest.mark.slow
 def test_segmentation_scores_do_not_depend_on_the_process_count(commands, uneven):
     folder = commands.run("choir", "fit", "--config=choir_segmentation", *BRIEF, *uneven)
     assert assert_same_scores(commands, "choir", "test", "--ckpt_path", best(folder))["test/shapes"] == 9

@@ -211,6 +211,7 @@ def test_an_export_is_small_holds_no_paths_and_starts_new_runs(commands, rist_ru
     commands.run("rist", "test", "--ckpt_path", best(folder))
 
 
+@pytest.mark.slow
 def test_an_orienter_named_by_flag_beats_the_checkpoints(commands, shapenetpart, capsys):
     flags = ["--data.root", shapenetpart, "--data.categories=[cap]"]
     folder = commands.run("rist", "fit", "--config=rist_oriented", *BRIEF, *flags)

@@ -10,7 +10,6 @@ from rist.losses import ReconstructionLoss
 from rist.networks.equivariant import Rist
 from rist.networks.parts import Encoder
 from tests.literal.compare import assert_agree, cloud, unsettle
-from tests.sweeps import sweep
 from vncore.training.acceleration import fused
 
 MODELS = {
@@ -19,7 +18,8 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("name", sweep(MODELS, "rist"))
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.slow
 def test_a_loss_compiles_to_one_graph_with_the_same_results(name):
     torch.manual_seed(0)
     build, loss = MODELS[name]
@@ -38,6 +38,7 @@ def test_the_cpu_does_not_compile_unless_asked():
     assert fused(loss, torch.device("cpu"), True) is not loss
 
 
+@pytest.mark.slow
 def test_the_layers_load_neither_triton_nor_the_compiler():
     """Either would add a second to every short command."""
     code = """
