@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from vncore.neighbors import flat_rows
+from vncore.ops.linear import solve
 from vncore.protocols import Correspondence
 
 _SIZE_POWER = -0.3
@@ -32,7 +33,7 @@ def trend(values: Tensor, features: Tensor) -> Tensor:
     """`values` `(B, N, C)` as a ridge regression on `features` `(B, N, D)` explains them."""
     features, mean = features - features.mean(1, keepdim=True), values.mean(1, keepdim=True)
     ridge = _RIDGE * features.shape[1] * torch.eye(features.shape[2], dtype=features.dtype, device=features.device)
-    return mean + features @ torch.linalg.solve_ex(features.mT @ features + ridge, features.mT @ values).result
+    return mean + features @ solve(features.mT @ features + ridge, features.mT @ values)
 
 
 def label_shares(correspondence: Correspondence, labels: Tensor, label_count: int, smoothing: float = 1.0) -> Tensor:

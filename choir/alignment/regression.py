@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from choir.alignment.sketches import CUBE
+from vncore.ops.linear import solve
 
 CODES = torch.stack([CUBE, CUBE.abs() - 1 / 3])
 """`(2, 24, 3, 3)`. The code of a product is the product of the codes."""
@@ -29,7 +30,7 @@ def precision(likeness: Tensor, ridge: float) -> Tensor:
     diagonals = matrices.diagonal(dim1=1, dim2=2)
     # On a set of spheres the kernel vanishes, and only the floor is left to invert.
     diagonals += ridge * diagonals.mean(1, keepdim=True).clamp_min(0.01)
-    return torch.linalg.inv(matrices).float()
+    return solve(matrices, torch.eye(matrices.shape[1]).to(matrices).expand_as(matrices)).float()
 
 
 def rotation_scores(codes: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from rist.networks.descriptors import descriptors
 from vncore.neighbors import gather_rows
 from vncore.ops.constants import constant
+from vncore.ops.linear import solve
 from vncore.ops.search import squared_distances
 from vncore.protocols import Code
 from vncore.rotations import CUBE
@@ -106,7 +107,7 @@ def bent(features: Tensor, cloud: Tensor, anchors: Tensor, goals: Tensor, stiffn
     for _ in range(_ROUNDS):
         ends, mass = _pulled(moved, goals)
         weighted = (mass * anchor_basis).mT
-        field = torch.linalg.solve_ex(weighted @ anchor_basis + ridge, weighted @ (ends - shrinking - start)).result
+        field = solve(weighted @ anchor_basis + ridge, weighted @ (ends - shrinking - start))
         moved = start + anchor_basis @ field
     return features + basis @ field
 

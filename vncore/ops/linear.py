@@ -1,4 +1,4 @@
-"""The matrix products that every network uses."""
+"""The matrix products that every network uses, and linear systems."""
 
 import torch
 import torch.nn.functional as F
@@ -7,6 +7,8 @@ from torch import Tensor, nn
 # On AMD processors oneDNN's float32 products run at up to twice the speed of MKL's, given a large input.
 _ONEDNN_WORK = 1 << 22
 _ONEDNN_ROWS = 32
+_BATCHED_UNKNOWNS = 64
+"""Once `torch.set_num_threads` has been called, MKL can hang on a batch of systems of about 150 unknowns or more."""
 HAS_AVX, HAS_AVX512 = map(torch.backends.cpu.get_cpu_capability().startswith, ("AVX", "AVX512"))
 _IS_INTEL = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
 
@@ -49,6 +51,13 @@ def batched_linear(rows: Tensor, weights: Tensor, biases: Tensor | None = None) 
 def small_products(first: Tensor, second: Tensor) -> Tensor:
     """`first @ second` for a tiny matrix at each point. Written out, the compiler fuses it with what surrounds it."""
     return (first[..., None] * second[..., None, :, :]).sum(-2) if torch.compiler.is_compiling() else first @ second
+
+
+def solve(matrices: Tensor, values: Tensor) -> Tensor:
+    """`(B, N, C)`, from regular matrices `(B, N, N)` and `values` `(B, N, C)`. A GPU is not waited for."""
+    if matrices.is_cpu and len(matrices) > 1 and matrices.shape[-1] > _BATCHED_UNKNOWNS:
+        return torch.cat([solve(*system) for system in zip(matrices.split(1), values.split(1), strict=True)])
+    return torch.linalg.solve_ex(matrices, values).result
 
 
 class Linear(nn.Linear):
