@@ -50,17 +50,19 @@ def test_emd_of_small_clouds_is_exact(squared):
     )
 
 
-@pytest.mark.parametrize("count", [37, 600, 1025])
+@pytest.mark.parametrize("count", [37, 1000, 1025])
 def test_the_auction_is_within_its_margin_of_the_exact_assignment(count, monkeypatch):
     """On a good reconstruction, a shrunken one, a collapsed one, and another shape."""
     target, noise = airplane("target", count), cloud(count, 3).float()
     first = torch.stack([target + 0.03 * noise, 0.6 * target, 0.05 * noise, airplane("other", count)])
-    exact = literal.earth_movers_distance(first.double(), target.expand_as(first).double())
+    second = target.expand_as(first)
+    exact = literal.earth_movers_distance(first.double(), second.double())
     # Without the loops the points bid all at once, as they do on a GPU.
     for loops, margin in ("1", IN_TURN_MARGIN), ("0", AUCTION_MARGIN):
         monkeypatch.setenv("VNCORE_KERNELS", loops)
-        ratios = (first - target[auction(first, target.expand_as(first), False)]).norm(dim=-1).mean(-1) / exact
-        assert ratios.min() > 1 - 1e-5 and ratios.max() < margin, ratios
+        paired = (first - target[auction(first, second, False)]).norm(dim=-1).mean(-1)
+        for ratios in paired / exact, earth_movers_distance(first, second) / exact:
+            assert ratios.min() > 1 - 1e-5 and ratios.max() < margin, ratios
 
 
 @quick

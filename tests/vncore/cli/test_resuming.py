@@ -24,7 +24,11 @@ def resume(commands, folder, *flags):
         (callback("StopAt", batches=2), ["--trainer.enable_progress_bar=true"]),
         (callback("StopAt", batches=4), ["--trainer.max_steps=11"]),
         (callback("StopAt", batches=6), ["--trainer.val_check_interval=2"]),
-        pytest.param(callback("StopAt", batches=6), ["--data.num_workers=1"], marks=pytest.mark.slow),
+        pytest.param(
+            callback("StopAt", batches=6),
+            ["--trainer.val_check_interval=2", "--data.num_workers=1"],
+            marks=pytest.mark.slow,
+        ),
         (callback("StopAt", batches=7), ["--trainer.accumulate_grad_batches=2"]),
         (callback("StopAt", batches=5), [f"{OPTIMIZATION}.schedule=OneCycleLR", f"{OPTIMIZATION}.algorithm=sgd"]),
         (["--trainer.max_time={microseconds: 1}"], ["--trainer.check_val_every_n_epoch=2"]),
